@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { ReplyPart, ToolResult } from "../conversation.ts";
+import { ModelFailureKind } from "../model.ts";
+import { Count, Id, Timestamp } from "../names.ts";
+import { Liveness, RunIdentity, RunRequest, RunResult, RunSetup } from "../run.ts";
+import { CostCents, Usage } from "../usage.ts";
+import { type Dated, type EventOf, fact } from "./catalogue.ts";
+import { contextEvents } from "./context.ts";
+import { PublicText } from "./public-text.ts";
+import { timerEvents } from "./timer.ts";
+
+/** Each move from waiting to runnable is a work item with its own number. */
+const WorkItem = z.object({
+  item: Count,
+  queued: z.boolean().describe("True when the run must first get one of its agent's slots."),
+});
+
+const Command = z.object({ commandId: Id.describe("A command with a known id is ignored.") });
+
+export const Steering = Command.extend({ text: z.string() });
+export type Steering = z.infer<typeof Steering>;
+
+const Ending = RunIdentity.extend({
+  ...RunResult.shape,
+  model: z.string(),
+  settlesWork: z.boolean().describe("True exactly once for the work that was asked for."),
+});
+
+/** Anyone may append these at any time; the fold decides what they mean. */
+const commandEvents = {
+  "run.steered": { description: "A message is queued for the next turn.", data: Steering, published: Command },
+  "run.pause_requested": fact("The run is to pause at its next turn.", Command),
+  "run.resume_requested": fact("The run is to go on.", Command),
+  "run.stop_requested": fact("The run is to end now.", Command.extend({ only: z.boolean() })),
+};
+
+const lifecycleEvents = {
+  "run.requested": {
+    description: "A run was asked for.",
+    data: RunRequest.extend(WorkItem.shape),
+    published: RunIdentity.extend({ ...WorkItem.shape, task: PublicText }),
+  },
+  "run.admitted": fact("A queued run got one of its agent's slots.", WorkItem),
+  "run.claimed": {
+    description: "A worker took the run. A higher epoch fences every earlier owner.",
+    data: z.object({ epoch: Count, workerId: Id, host: z.string(), pid: Count, logPath: z.string().optional() }),
+  },
+  "run.started": {
+    description: "The run is set up, and its first model call follows.",
+    data: RunSetup,
+    published: RunSetup.pick({ workdir: true }),
+  },
+  "run.waiting": fact(
+    "The run gave up its worker until something happens.",
+    z.object({ item: Count, reason: z.enum(["pause", "backoff", "worker"]) }),
+  ),
+  "run.woken": fact("A waiting run can go on.", WorkItem),
+  "run.liveness_changed": fact("The run's liveness changed.", z.object({ liveness: Liveness })),
+  "run.restarted": fact(
+    "The run used its turns, and a continuation takes over.",
+    z.object({ runId: Id, attempt: Count, childRunId: Id, restartsLeft: Count }),
+  ),
+  AgentRunCompleted: {
+    description: "The run ended. Every run has exactly one.",
+    data: Ending,
+    published: Ending.extend({ answer: PublicText }),
+  },
+};
+
+const stepEvents = {
+  "steering.delivered": {
+    description: "Queued messages entered the conversation.",
+    data: z.object({ messages: z.array(Steering) }),
+  },
+  "advice.given": {
+    description: "Stint told the model something.",
+    data: z.object({ kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated"]), text: z.string() }),
+  },
+  "model.replied": {
+    description: "The model finished a reply.",
+    data: z.object({
+      parts: z.array(ReplyPart),
+      truncated: z.boolean(),
+      usage: Usage,
+      costCents: CostCents,
+      elapsedMs: Count,
+    }),
+    published: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count }),
+    step: true,
+  },
+  "model.failed": {
+    description: "A model call gave no usable reply.",
+    data: z.object({
+      kind: z.enum([...ModelFailureKind.options, "interrupted"]),
+      code: z.string(),
+      message: z.string(),
+      windowTokens: Count.optional(),
+      retryAt: Timestamp.optional().describe("When the call is made again, after a back-off."),
+      elapsedMs: Count,
+    }),
+    published: z.object({ kind: z.string(), code: z.string(), retryAt: Timestamp.optional() }),
+    step: true,
+  },
+  "tool.started": {
+    description: "A tool call is about to run. Unless it is repeatable, it never runs again.",
+    data: z.object({ callId: z.string(), name: z.string(), repeatable: z.boolean() }),
+    published: z.object({ callId: z.string(), name: z.string() }),
+    step: true,
+  },
+  "tool.completed": {
+    description: "A tool call has its result.",
+    data: ToolResult.extend({ callId: z.string(), name: z.string(), elapsedMs: Count }),
+    published: z.object({ callId: z.string(), name: z.string(), isError: z.boolean(), elapsedMs: Count }),
+    step: true,
+  },
+  "silence.noticed": {
+    description: "The run has been silent for half its time-out (stalled), all of it (expired), or spoke again (over).",
+    data: z.object({ stage: z.enum(["stalled", "expired", "over"]), silentMs: Count }),
+  },
+} as const;
+
+export const runEvents = { ...commandEvents, ...lifecycleEvents, ...stepEvents, ...contextEvents, ...timerEvents };
+
+export type NewRunEvent = EventOf<typeof runEvents>;
+export type RunEvent = Dated<NewRunEvent>;
+export type RunCommand = EventOf<typeof commandEvents>;
+export type RunData<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>["data"];

@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { ToolDefinition } from "./conversation.ts";
+import { Count, Id, Name, Timestamp } from "./names.ts";
+import { RunSettings } from "./settings/agent.ts";
+import { Spend } from "./usage.ts";
+
+export const EndStatus = z.enum([
+  "completed",
+  "turn_limit",
+  "time_limit",
+  "token_limit",
+  "budget_limit",
+  "cancelled",
+  "error",
+]);
+export type EndStatus = z.infer<typeof EndStatus>;
+
+export const RunStatus = z.enum(["pending", "running", "restarted", ...EndStatus.options]);
+export type RunStatus = z.infer<typeof RunStatus>;
+
+export const Liveness = z.enum([
+  "alive",
+  "productive",
+  "looping",
+  "blocked",
+  "stalled",
+  "completed",
+  "empty",
+  "failed",
+  "dead",
+]);
+export type Liveness = z.infer<typeof Liveness>;
+
+export const ErrorFamily = z.enum([
+  "transientUpstream",
+  "sandboxInfrastructure",
+  "budgetExceeded",
+  "processLost",
+  "silentRun",
+  "unknown",
+]);
+export type ErrorFamily = z.infer<typeof ErrorFamily>;
+
+export const RunFailure = z.object({ family: ErrorFamily, code: z.string(), message: z.string() });
+export type RunFailure = z.infer<typeof RunFailure>;
+
+export const Agent = z.object({ id: z.uuid(), name: Name });
+export type Agent = z.infer<typeof Agent>;
+
+export const Wake = z.object({
+  reason: z.enum(["userMessage", "assignment", "pipelineStep", "childCompleted", "followUp", "recovery"]),
+  messageId: Id.optional(),
+  ticketId: Id.optional(),
+  pipelineRunId: Id.optional(),
+});
+export type Wake = z.infer<typeof Wake>;
+
+export const RetryLineage = z.object({ parentRunId: Id, attempt: Count, summary: z.string() });
+
+/** Where a space's agents work. */
+export const Place = z.object({ kind: z.literal("inPlace"), path: z.string() });
+export type Place = z.infer<typeof Place>;
+
+/** Who a run is and where it belongs. */
+export const RunIdentity = z.object({
+  runId: Id,
+  rootRunId: Id.describe("The run that was asked for."),
+  parentRunId: Id.optional(),
+  relation: z.enum(["root", "continuation", "subagent"]).describe("How this run relates to the root run."),
+  workspace: Name,
+  spaceId: Id,
+  agent: Agent,
+  adapter: z.literal("harness"),
+  wake: Wake,
+  restartAttempt: Count.describe("N for the Nth continuation, else 0."),
+  retry: RetryLineage.optional(),
+});
+export type RunIdentity = z.infer<typeof RunIdentity>;
+
+/** What a run was set up with. A continuation takes it over, so that it depends on no file that may have changed. */
+export const RunSetup = z.object({
+  system: z.string().describe("The rendered system prompt, without the handover."),
+  task: z.string().optional().describe("The task as the model gets it, where the original had to be cut."),
+  tools: z.array(ToolDefinition),
+  workdir: z.string(),
+  scratchDir: z.string(),
+  windowTokens: Count,
+  credentialSource: z.string(),
+  notices: z.array(z.string()).describe("What the user should know, such as that the window is a guess."),
+});
+export type RunSetup = z.infer<typeof RunSetup>;
+
+/** What an earlier run leaves to the one that goes on with its work. */
+export const Handover = z.object({ priorTail: z.string(), pinned: z.string().optional() });
+export type Handover = z.infer<typeof Handover>;
+
+export const RunRequest = RunIdentity.extend({
+  task: z.string(),
+  settings: RunSettings,
+  place: Place,
+  credentialRef: z.string().optional().describe("Names the caller's key in the encrypted store."),
+  restartsLeft: Count,
+  chainSpentCents: z.number().describe("What earlier runs have used of max_chain_cost_cents."),
+  handover: Handover.optional(),
+  setup: RunSetup.optional(),
+});
+export type RunRequest = z.infer<typeof RunRequest>;
+
+export const RunResult = z.object({
+  status: EndStatus,
+  answer: z.string(),
+  delivered: z.boolean().describe("True when the run gave what was asked of it."),
+  liveness: Liveness,
+  failure: RunFailure.optional(),
+  own: Spend.describe("This run alone. Sum this one to count nothing twice."),
+  total: Spend.describe("This run with its continuations and subagents."),
+  restarts: Count,
+  steeringDelivered: z.array(Id).describe("The messages that reached the model, in this run or its continuations."),
+  stoppedAt: Timestamp.optional(),
+  continuesAs: Id.optional().describe("The continuation that goes on by itself after a stop of this run only."),
+});
+export type RunResult = z.infer<typeof RunResult>;

@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { Name } from "../names.ts";
+import { AgentLayer, layerOf } from "./agent.ts";
+import { contextSettings } from "./context.ts";
+import { modelSettings } from "./model.ts";
+
+const ModelProfile = layerOf({ ...contextSettings, price: modelSettings.price });
+
+/** The contents of stint.yaml. */
+export const WorkspaceSettings = z.strictObject({
+  workspace: Name.optional().describe("The workspace's name. Derived from the folder when not set."),
+  max_turns_ceiling: z.int().positive().optional().describe("A cap on every agent's max_turns."),
+  publish_steps: z.boolean().optional().describe("Also publish turn and tool steps, without their bodies."),
+  defaults: AgentLayer.optional().describe("Settings for every agent."),
+  models: z.record(z.string(), ModelProfile).optional().describe("Profiles by model prefix. The longest wins."),
+  agents: z.record(Name, AgentLayer).optional().describe("Agents by name."),
+});
+export type WorkspaceSettings = z.infer<typeof WorkspaceSettings>;
