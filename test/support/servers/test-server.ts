@@ -1,0 +1,62 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type ServerCommand, spawnServer } from "../../../infra/local/server-process.ts";
+
+export type TestServer = {
+  url: string;
+  /** The process that runs now, for signals such as SIGSTOP. */
+  readonly pid: number;
+  /** Ends the server as a crash would, and keeps its data. */
+  kill(): Promise<void>;
+  /** Starts it again, at the same URL and with the same data. One that still runs is shut down first. */
+  restart(): Promise<void>;
+  /** Ends the server and deletes its data. */
+  stop(): Promise<void>;
+};
+
+export const temporaryFolder = (name: string) => mkdtempSync(join(tmpdir(), `stint-${name}-`));
+
+export const removeFolder = (folder: string) => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+
+/** Runs a server that owns its working folder. */
+export async function startTestServer(url: string, command: ServerCommand): Promise<TestServer> {
+  let current = spawnServer(command);
+  let running = true;
+
+  const killNow = () => {
+    if (running && current.pid) process.kill(current.pid, "SIGKILL");
+    running = false;
+  };
+  const watch = () => {
+    running = true;
+    void current.ended.then(() => (running = false));
+    return current.ready;
+  };
+  const kill = async () => {
+    killNow();
+    await current.ended;
+  };
+  const stop = async () => {
+    await kill();
+    removeFolder(command.cwd);
+  };
+
+  await watch().catch(async (error: unknown) => {
+    await stop();
+    throw error;
+  });
+  return {
+    url,
+    get pid() {
+      return current.pid!;
+    },
+    kill,
+    stop,
+    async restart() {
+      await current.stop();
+      current = spawnServer(command);
+      await watch();
+    },
+  };
+}
