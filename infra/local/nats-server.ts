@@ -1,4 +1,4 @@
-import { statfsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ServerCommand } from "./server-process.ts";
 
@@ -9,9 +9,8 @@ export function natsUrl({ port, passwords }: NatsAccess, user: keyof NatsAccess[
   return `nats://${user}:${passwords[user]}@127.0.0.1:${port}`;
 }
 
-/** Stint's own server, with its store in `folder`. NATS reads JSON as well as its own syntax. */
-export function natsConfig(folder: string, { port, passwords }: NatsAccess, maxStoreBytes?: number): object {
-  const disk = statfsSync(folder);
+/** Stint's own server, with its store in the working folder. NATS reads JSON as well as its own syntax. */
+export function natsConfig({ port, passwords }: NatsAccess, maxStoreBytes: number): object {
   const serverReport = "$SYS.REQ.SERVER.*.VARZ";
   return {
     listen: `127.0.0.1:${port}`,
@@ -19,7 +18,7 @@ export function natsConfig(folder: string, { port, passwords }: NatsAccess, maxS
       store_dir: "nats",
       sync_interval: "always",
       // The default is a share of what is free at start, so a half-full store would refuse writes after a restart.
-      max_file_store: maxStoreBytes ?? disk.blocks * disk.bsize,
+      max_file_store: maxStoreBytes,
     },
     system_account: "SYSTEM",
     accounts: {

@@ -7,8 +7,8 @@ export type ServerProcess = {
   ready: Promise<void>;
   /** How it ended, with its last words. */
   ended: Promise<string>;
-  /** Asks the server to shut down, and kills it if it does not. */
-  stop(): Promise<void>;
+  /** Signals the server, even a paused one, and kills it if that does not end it. */
+  stop(signal?: NodeJS.Signals): Promise<void>;
 };
 
 export type ServerCommand = {
@@ -17,6 +17,7 @@ export type ServerCommand = {
   cwd: string;
   /** What the server prints on standard error once it takes connections. */
   readyText: string;
+  user?: { uid: number; gid: number };
 };
 
 export type ServerOptions = {
@@ -28,8 +29,8 @@ export type ServerOptions = {
 const SHUTDOWN_MS = 10_000;
 
 export function spawnServer(command: ServerCommand, { onOutput, holds }: ServerOptions = {}): ServerProcess {
-  const { program, args, cwd, readyText } = command;
-  const child = spawn(program, args, { cwd, env: {}, stdio: ["ignore", "ignore", "pipe", holds ?? "ignore"] });
+  const { program, args, cwd, readyText, user } = command;
+  const child = spawn(program, args, { cwd, ...user, env: {}, stdio: ["ignore", "ignore", "pipe", holds ?? "ignore"] });
   let lastWords = "";
 
   const ended = new Promise<string>((resolve) => {
@@ -46,8 +47,8 @@ export function spawnServer(command: ServerCommand, { onOutput, holds }: ServerO
     });
   });
 
-  async function stop(): Promise<void> {
-    child.kill("SIGTERM");
+  async function stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
+    child.kill(signal);
     child.kill("SIGCONT");
     const patience = setTimeout(() => child.kill("SIGKILL"), SHUTDOWN_MS);
     await ended;

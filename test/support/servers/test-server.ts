@@ -19,30 +19,18 @@ export const temporaryFolder = (name: string) => mkdtempSync(join(tmpdir(), `sti
 
 export const removeFolder = (folder: string) => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 
-/** Runs a server that owns its working folder. */
-export async function startTestServer(url: string, command: ServerCommand): Promise<TestServer> {
-  let current = spawnServer(command);
-  let running = true;
+type TestCommand = ServerCommand & { crashSignal?: NodeJS.Signals; stopSignal?: NodeJS.Signals };
 
-  const killNow = () => {
-    if (running && current.pid) process.kill(current.pid, "SIGKILL");
-    running = false;
-  };
-  const watch = () => {
-    running = true;
-    void current.ended.then(() => (running = false));
-    return current.ready;
-  };
-  const kill = async () => {
-    killNow();
-    await current.ended;
-  };
+/** Runs a server that owns its working folder. */
+export async function startTestServer(url: string, command: TestCommand): Promise<TestServer> {
+  let current = spawnServer(command);
+  const kill = () => current.stop(command.crashSignal ?? "SIGKILL");
   const stop = async () => {
     await kill();
     removeFolder(command.cwd);
   };
 
-  await watch().catch(async (error: unknown) => {
+  await current.ready.catch(async (error: unknown) => {
     await stop();
     throw error;
   });
@@ -54,9 +42,9 @@ export async function startTestServer(url: string, command: ServerCommand): Prom
     kill,
     stop,
     async restart() {
-      await current.stop();
+      await current.stop(command.stopSignal);
       current = spawnServer(command);
-      await watch();
+      await current.ready;
     },
   };
 }
