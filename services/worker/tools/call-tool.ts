@@ -1,0 +1,84 @@
+import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
+import { messageOf } from "../../../schemas/errors.ts";
+import { abandonOnAbort } from "./abort.ts";
+import { collectAttachments, prepareAttachDir } from "./output/attachments.ts";
+import { Capture } from "./output/capture.ts";
+import { presentResult } from "./output/present.ts";
+import { createScratchDir } from "./output/scratch.ts";
+import type { CallContext, Tool, ToolContext, ToolReply } from "./tool.ts";
+
+/** Time for a tool to end its processes, inside the second that a stop may take. */
+const ABORT_GRACE_MS = 700;
+
+const failure = (output: string): ToolReply => ({ output, isError: true });
+
+/** Runs one call and turns whatever comes of it into a result that is safe to store and to send. Never rejects. */
+export async function callTool(tools: readonly Tool[], call: ToolCall, context: CallContext): Promise<ToolResult> {
+  const { settings, scratchDir, signal } = context;
+  const maxResultChars = Math.min(context.maxResultChars, settings.max_result_chars, settings.max_process_chars);
+  const capture = new Capture(context);
+  let attachDir: string | undefined;
+  const toolContext: ToolContext = {
+    ...context,
+    maxResultChars,
+    print: (output) => capture.print(output),
+    prepareEnvironment: async () => {
+      await createScratchDir(scratchDir);
+      if (!settings.attachments) return context.env;
+      attachDir = await prepareAttachDir(context);
+      return { ...context.env, STINT_ATTACH_DIR: attachDir };
+    },
+  };
+
+  const tool = tools.find(({ name }) => name === call.name);
+  const reply = tool ? await run(tool, call, toolContext) : unknownTool(call, tools);
+  const captured = capture.finish(reply.output);
+  const hasFiles = (attachDir !== undefined || reply.images !== undefined) && !signal.aborted;
+  const files = hasFiles ? await collectAttachments(reply.images ?? [], attachDir, context) : undefined;
+
+  const result = await presentResult(captured, [...(reply.notes ?? []), ...(files?.notes ?? [])], {
+    maxResultChars,
+    maxRawChars: settings.max_process_chars,
+    reduce: settings.reduce_output && tool?.shellOutput === true,
+    secrets: context.secrets,
+  });
+  return {
+    ...result,
+    isError: reply.isError ?? false,
+    ...(reply.exitCode !== undefined && { exitCode: reply.exitCode }),
+    ...(files && files.attachments.length > 0 && { attachments: files.attachments }),
+  };
+}
+
+function unknownTool(call: ToolCall, tools: readonly Tool[]): ToolReply {
+  const names = tools.map(({ name }) => name).join(", ") || "none";
+  return failure(`Not run: there is no tool named ${JSON.stringify(call.name)}. The tools are: ${names}.`);
+}
+
+async function run(tool: Tool, call: ToolCall, context: ToolContext): Promise<ToolReply> {
+  const { signal } = context;
+  if (signal.aborted) return failure("Not run: the run was interrupted first.");
+  if (call.malformed !== undefined) {
+    return failure(`Not run: the arguments were unusable (${call.malformed}). Call again with one whole JSON object.`);
+  }
+  try {
+    const parsed = parseInput(tool, call.input);
+    if (!parsed.success) {
+      const problems = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}`);
+      return failure(`Not run: the arguments for ${tool.name} are invalid.\n${problems.join("\n")}`);
+    }
+    const running = tool.run(parsed.data, context);
+    const reply = running instanceof Promise ? await abandonOnAbort(running, signal, ABORT_GRACE_MS) : running;
+    return typeof reply === "string" ? { output: reply } : { ...reply };
+  } catch (error) {
+    if (!signal.aborted) return failure(messageOf(error));
+    return { isError: true, notes: ["[interrupted: the call did not finish, output incomplete]"] };
+  }
+}
+
+/** Some models write null for an argument that they mean to leave out. */
+function parseInput(tool: Tool, input: ToolCall["input"]): ReturnType<Tool["input"]["safeParse"]> {
+  const parsed = tool.input.safeParse(input);
+  if (parsed.success) return parsed;
+  return tool.input.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
+}

@@ -1,0 +1,12 @@
+import { randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+
+export async function createScratchDir(scratchDir: string): Promise<void> {
+  await mkdir(scratchDir, { recursive: true, mode: 0o700 });
+}
+
+/** A fresh name straight in the scratch folder, since an agent could replace a subfolder with a symlink. */
+export function newScratchPath(scratchDir: string, kind: string, extension: string): string {
+  return join(scratchDir, `${kind}-${randomBytes(5).toString("hex")}${extension}`);
+}
