@@ -29,7 +29,8 @@ async function open(): Promise<PGlite> {
 
 const db = await open();
 await rm(PGLITE_SOCKET, { force: true });
-const server = new PGLiteSocketServer({ db, path: PGLITE_SOCKET, maxConnections: 1000 });
+// A client that freezes in a transaction holds up all others, until the idle limit drops it.
+const server = new PGLiteSocketServer({ db, path: PGLITE_SOCKET, maxConnections: 1000, idleTimeout: 60_000 });
 await server.start();
 process.once("SIGTERM", () => {
   void server

@@ -1,11 +1,10 @@
-import { createRequire } from "node:module";
-import { execa } from "execa";
 import { sql } from "kysely";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { findFreePort } from "../../infra/local/ports.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectPostgres, isPostgresOutage } from "../../infra/postgres/connect.ts";
 import { startPglite, startPostgresCluster, type TestServer } from "../support/servers.ts";
+import { built, runProgram } from "../support/servers/built-program.ts";
 
 function connect(url: string) {
   const db = connectPostgres<{ notes: { text: string } }>(url, silentLog);
@@ -21,15 +20,14 @@ const failureOf = (work: Promise<unknown>) =>
 
 /** Runs `body` in a process of its own, with `db` and `sql` at hand. */
 function inAnotherProcess(url: string, body: string) {
-  const built = (name: string) => JSON.stringify(createRequire(import.meta.url).resolve(`#dist/infra/${name}.js`));
   const program = `
     import { sql } from "kysely";
-    import { silentLog } from ${built("log")};
-    import { connectPostgres } from ${built("postgres/connect")};
+    import { silentLog } from ${built("infra/log")};
+    import { connectPostgres } from ${built("infra/postgres/connect")};
     const db = connectPostgres(process.argv[1], silentLog);
     ${body}
     await db.destroy();`;
-  return execa(process.execPath, ["--input-type=module", "--eval", program, url], { stdin: "ignore" });
+  return runProgram(program, url, {});
 }
 
 const onRealPostgres = process.env.STINT_TEST_POSTGRES === "installed";
