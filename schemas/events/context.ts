@@ -5,16 +5,22 @@ import { CostCents, Usage } from "../usage.ts";
 /** The events that make the model's view of a run differ from its history. */
 export const contextEvents = {
   "context.pruned": {
-    description: "Tool results were replaced by stubs.",
-    data: z.object({ callIds: z.array(z.string()), beforeTokens: Count, afterTokens: Count }),
+    description: "Tool results were replaced by stubs, or texts were cut to fit the window.",
+    data: z.object({
+      callIds: z.array(z.string()).describe("The calls whose results became stubs."),
+      maxChars: Count.optional().describe("Longer results, arguments and messages were cut to this length."),
+      maxTaskChars: Count.optional().describe("The task was cut to this length."),
+      beforeTokens: Count,
+      afterTokens: Count,
+    }),
     published: z.object({ beforeTokens: Count, afterTokens: Count }),
     step: true,
   },
   "context.summarised": {
     description: "Older turns were replaced by a summary.",
     data: z.object({
-      messageCount: Count.describe("How many of the oldest messages after the task the summary replaces."),
-      summary: z.string(),
+      messageCount: Count.describe("How many of the oldest messages it replaces, besides any earlier summary."),
+      summary: z.string().describe("Blank when the model gave none. Excerpts from the messages then stand in."),
       usage: Usage,
       costCents: CostCents,
       elapsedMs: Count,
