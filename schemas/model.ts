@@ -32,7 +32,7 @@ export interface ModelReply {
 export interface ModelCallOptions {
   signal: AbortSignal;
   /** Called for every piece of the reply as it streams; `toolCall` pieces are argument text. */
-  onDelta(kind: ReplyPart["type"], text: string): void;
+  onDelta: (kind: ReplyPart["type"], text: string) => void;
 }
 
 /** The harness's whole view of a model. */

@@ -1,0 +1,54 @@
+import type { Dispatcher } from "undici";
+import { isLocal } from "./endpoint.ts";
+
+export type HttpResponse = Dispatcher.ResponseData;
+
+export interface HttpRequest {
+  headers: Record<string, string>;
+  /** With a body the request is a POST. */
+  body?: string;
+  signal: AbortSignal | undefined;
+}
+
+/** Callers set their own limits. Those of `fetch` would end a slow local model's first token at 300 s. */
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+
+let agents: Promise<{ direct: Dispatcher; proxied: Dispatcher }> | undefined;
+
+/** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */
+export async function send(url: string, { headers, body, signal }: HttpRequest): Promise<HttpResponse> {
+  agents ??= import("undici").then(({ Agent, EnvHttpProxyAgent }) => ({
+    direct: new Agent(),
+    proxied: new EnvHttpProxyAgent(),
+  }));
+  const agent = (await agents)[isLocal(url) ? "direct" : "proxied"];
+  const { origin, pathname: path } = new URL(url);
+  const method = body === undefined ? "GET" : "POST";
+  return agent.request({ origin, path, method, headers, body, signal, ...NO_TIMEOUTS });
+}
+
+/** Reads little more than `maxBytes`, and drops the rest. */
+export async function readText(body: AsyncIterable<Uint8Array>, maxBytes = 65_536): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > maxBytes) break;
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Node reports a refused connection to a name with several addresses with a code and an empty message. */
+export function describeNetworkError(error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return message || (code ?? "no connection");
+}
