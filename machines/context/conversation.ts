@@ -68,25 +68,18 @@ function withTask(conversation: Conversation, text: string): Conversation {
 
 function told(conversation: Conversation, messages: readonly { text: string }[]): Conversation {
   const added = messages.map(({ text }) => userEntry(text));
-  return {
-    ...conversation,
-    entries: conversation.entries.concat(added),
-    weight: conversation.weight + weightOf(added),
-  };
+  return withEntries(conversation, added);
 }
 
 function replied(conversation: Conversation, { parts, usage }: RunData<"model.replied">): Conversation {
-  const { frame, entries, weight, window } = conversation;
+  const { frame, weight, window } = conversation;
   // Providers refuse a message without content.
   const added = parts.length > 0 ? [entryOf({ role: "assistant", model: frame.settings.model, parts })] : [];
-  return {
-    ...conversation,
-    entries: entries.concat(added),
-    weight: weight + weightOf(added),
+  return Object.assign(withEntries(conversation, added), {
     replies: conversation.replies + 1,
     calibration: calibrate(conversation.calibration, weight, usage),
     window: window.overflows === 0 ? window : { ...window, overflows: 0, refused: false },
-  };
+  });
 }
 
 /** Results stand in the order of their calls, whenever they finish: some endpoints match them by position. */
@@ -101,14 +94,18 @@ function answered(conversation: Conversation, result: RunData<"tool.completed">)
     if (call.id === callId) {
       const message: Message = { role: "tool", callId, name, output: result.output.toWellFormed(), isError };
       if (attachments?.length) message.attachments = attachments;
-      const entry: Entry = entryOf(message, { call, chars: result.output.length, exitCode, spillPath });
-      return {
-        ...conversation,
-        entries: entries.toSpliced(index, 0, entry),
-        weight: conversation.weight + entry.weight,
-      };
+      const origin = { call, chars: result.output.length, exitCode, spillPath };
+      return withEntries(conversation, [entryOf(message, origin)], index);
     }
     if (entries[index]?.origin?.call === call) index++;
   }
   return conversation;
+}
+
+/** A fresh copy with more entries. It names every field, as spreading the state costs more than the rest of a turn. */
+function withEntries(before: Conversation, added: Entry[], index: number = before.entries.length): Conversation {
+  const { frame, task, recap, summary, pinned, replies, calibration, window } = before;
+  const entries = before.entries.toSpliced(index, 0, ...added);
+  const weight = before.weight + weightOf(added);
+  return { frame, task, recap, entries, weight, summary, pinned, replies, calibration, window };
 }

@@ -57,12 +57,24 @@ function passagesOf(message: Message): string[] {
 
 /** Joins passages within `tokens`. The longest are cut first; if that is not enough, the oldest are left out. */
 function fitted(passages: readonly string[], tokens: number): string {
-  const cutAt = (maxChars: number): string[] => passages.map((passage) => shorten(passage, maxChars));
-  const total = (texts: string[]): number => texts.reduce((sum, text) => sum + textTokens(text) + 1, 0);
-  const texts = cutAt(longestCut(tokens, (maxChars) => total(cutAt(maxChars)) <= tokens));
+  const whole = passages.map(measured);
+  const cutAt = (maxChars: number): Passage[] =>
+    whole.map((passage) => (passage.text.length > maxChars ? measured(shorten(passage.text, maxChars)) : passage));
+  const fits = (maxChars: number): boolean => cutAt(maxChars).reduce((sum, each) => sum + each.tokens, 0) <= tokens;
+  const cut = cutAt(longestCut(tokens, fits));
   let left = tokens;
-  const lastOmitted = texts.findLastIndex((text) => (left -= total([text])) < 0);
-  const kept = texts.slice(Math.min(lastOmitted + 1, texts.length - 1));
-  const omitted = texts.length - kept.length;
+  const lastOmitted = cut.findLastIndex((passage) => (left -= passage.tokens) < 0);
+  const omitted = Math.min(lastOmitted + 1, cut.length - 1);
+  const kept = cut.slice(omitted).map(({ text }) => text);
   return [...(omitted > 0 ? [`[${omitted} older entries left out]`] : []), ...kept].join("\n\n");
+}
+
+interface Passage {
+  text: string;
+  /** With the blank line that follows it. */
+  tokens: number;
+}
+
+function measured(text: string): Passage {
+  return { text, tokens: textTokens(text) + 1 };
 }

@@ -91,7 +91,7 @@ export class Simulation {
     this.record({
       type: "run.started",
       data: { system, tools, windowTokens: window, task: options.cutTask },
-    } as NewRunEvent);
+    } as unknown as NewRunEvent);
   }
 
   get request() {

@@ -3,7 +3,7 @@ import type { RunData, RunEvent } from "../../../schemas/events/run.ts";
 
 /** An event with only the fields that liveness reads. */
 export const event = <Type extends RunEvent["type"]>(type: Type, data: Partial<RunData<Type>> = {}) =>
-  ({ type, data, at: "2026-01-01T00:00:00.000Z" }) as RunEvent;
+  ({ type, data, at: "2026-01-01T00:00:00.000Z" }) as unknown as RunEvent;
 
 export type Step = Partial<ToolResult> & { input: ToolCall["input"] };
 
