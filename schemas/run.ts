@@ -44,6 +44,9 @@ export type ErrorFamily = z.infer<typeof ErrorFamily>;
 export const RunFailure = z.object({ family: ErrorFamily, code: z.string(), message: z.string() });
 export type RunFailure = z.infer<typeof RunFailure>;
 
+export const WaitReason = z.enum(["pause", "backoff", "worker"]);
+export type WaitReason = z.infer<typeof WaitReason>;
+
 export const Agent = z.object({ id: z.uuid(), name: Name });
 export type Agent = z.infer<typeof Agent>;
 
@@ -58,7 +61,7 @@ export type Wake = z.infer<typeof Wake>;
 export const RetryLineage = z.object({ parentRunId: Id, attempt: Count, summary: z.string() });
 
 /** Where a space's agents work. */
-export const Place = z.object({ kind: z.literal("inPlace"), path: z.string() });
+export const Place = z.object({ kind: z.literal("inPlace"), path: z.string(), host: z.string() });
 export type Place = z.infer<typeof Place>;
 
 /** Who a run is and where it belongs. */
@@ -94,11 +97,19 @@ export type RunSetup = z.infer<typeof RunSetup>;
 export const Handover = z.object({ priorTail: z.string(), pinned: z.string().optional() });
 export type Handover = z.infer<typeof Handover>;
 
-export const RunRequest = RunIdentity.extend({
-  task: z.string(),
+/** What a run is given to work with. */
+export const RunTerms = z.object({
   settings: RunSettings,
-  place: Place,
+  priced: z.boolean().describe("False when the model has no known price."),
+  publishSteps: z.boolean(),
   credentialRef: z.string().optional().describe("Names the caller's key in the encrypted store."),
+});
+export type RunTerms = z.infer<typeof RunTerms>;
+
+export const RunRequest = RunIdentity.extend({
+  ...RunTerms.shape,
+  task: z.string(),
+  place: Place,
   restartsLeft: Count,
   chainSpentCents: z.number().describe("What earlier runs have used of max_chain_cost_cents."),
   handover: Handover.optional(),
@@ -120,3 +131,28 @@ export const RunResult = z.object({
   continuesAs: Id.optional().describe("The continuation that goes on by itself after a stop of this run only."),
 });
 export type RunResult = z.infer<typeof RunResult>;
+
+/** What is known of one run at a glance. */
+export const RunLog = RunIdentity.extend({
+  task: z.string().describe("The start of the task."),
+  model: z.string(),
+  status: RunStatus,
+  liveness: Liveness.optional(),
+  waitingFor: WaitReason.optional(),
+  retryAt: Timestamp.optional().describe("When the model is called again, during a back-off."),
+  requestedAt: Timestamp,
+  startedAt: Timestamp.optional(),
+  endedAt: Timestamp.optional(),
+  summary: z.string().optional().describe("The start of the answer."),
+  delivered: z.boolean().optional(),
+  failure: RunFailure.optional(),
+  own: Spend,
+  total: Spend.describe("Takes in a continuation once that has ended."),
+  childRunId: Id.optional().describe("The continuation."),
+  workdir: z.string().optional(),
+  credentialSource: z.string().optional(),
+  host: z.string().optional(),
+  pid: Count.optional(),
+  logPath: z.string().optional(),
+});
+export type RunLog = z.infer<typeof RunLog>;

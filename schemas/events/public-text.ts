@@ -8,6 +8,11 @@ export const PublicText = z
   .overwrite((text) =>
     text.length <= MAX_PUBLIC_CHARS
       ? text
-      : `${text.slice(0, MAX_PUBLIC_CHARS).toWellFormed()}\n[... cut; the API has all ${text.length} characters]`,
+      : `${text.slice(0, MAX_PUBLIC_CHARS).toWellFormed()}\n[... cut; the API has the whole text]`,
   )
   .describe("Cut after 64,000 characters.");
+
+/** True when only the journal has the whole text. */
+export function wasCut(publicText: string): boolean {
+  return publicText.length > MAX_PUBLIC_CHARS;
+}

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ReplyPart, ToolResult } from "../conversation.ts";
 import { ModelFailureKind } from "../model.ts";
 import { Count, Id, Timestamp } from "../names.ts";
-import { Liveness, RunIdentity, RunRequest, RunResult, RunSetup } from "../run.ts";
+import { Liveness, RunIdentity, RunRequest, RunResult, RunSetup, RunTerms, WaitReason } from "../run.ts";
 import { CostCents, Usage } from "../usage.ts";
 import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { contextEvents } from "./context.ts";
@@ -23,6 +23,7 @@ export type Steering = z.infer<typeof Steering>;
 const Ending = RunIdentity.extend({
   ...RunResult.shape,
   model: z.string(),
+  credentialRef: RunTerms.shape.credentialRef,
   settlesWork: z.boolean().describe("True exactly once for the work that was asked for."),
 });
 
@@ -52,7 +53,7 @@ const lifecycleEvents = {
   },
   "run.waiting": fact(
     "The run gave up its worker until something happens.",
-    z.object({ item: Count, reason: z.enum(["pause", "backoff", "worker"]) }),
+    z.object({ item: Count, reason: WaitReason }),
   ),
   "run.woken": fact("A waiting run can go on.", WorkItem),
   "run.liveness_changed": fact("The run's liveness changed.", z.object({ liveness: Liveness })),
@@ -81,6 +82,7 @@ const stepEvents = {
     data: z.object({
       parts: z.array(ReplyPart),
       truncated: z.boolean(),
+      finale: z.boolean().optional().describe("True for the forced finale, which is not a turn."),
       usage: Usage,
       costCents: CostCents,
       elapsedMs: Count,
@@ -96,7 +98,7 @@ const stepEvents = {
       message: z.string(),
       windowTokens: Count.optional(),
       retryAt: Timestamp.optional().describe("When the call is made again, after a back-off."),
-      elapsedMs: Count,
+      elapsedMs: Count.describe("The call and the back-off after it."),
     }),
     published: z.object({ kind: z.string(), code: z.string(), retryAt: Timestamp.optional() }),
     step: true,
@@ -109,7 +111,12 @@ const stepEvents = {
   },
   "tool.completed": {
     description: "A tool call has its result.",
-    data: ToolResult.extend({ callId: z.string(), name: z.string(), elapsedMs: Count }),
+    data: ToolResult.extend({
+      callId: z.string(),
+      name: z.string(),
+      elapsedMs: Count,
+      lost: z.boolean().optional().describe("True when its worker died, so that the outcome is unknown."),
+    }),
     published: z.object({ callId: z.string(), name: z.string(), isError: z.boolean(), elapsedMs: Count }),
     step: true,
   },

@@ -16,3 +16,7 @@ export const WorkspaceSettings = z.strictObject({
   agents: z.record(Name, AgentLayer).optional().describe("Agents by name."),
 });
 export type WorkspaceSettings = z.infer<typeof WorkspaceSettings>;
+
+export function settingsJsonSchema(): object {
+  return z.toJSONSchema(WorkspaceSettings, { io: "input", target: "draft-7" });
+}

@@ -1,0 +1,14 @@
+import { z } from "zod";
+import { WorkspaceSettings } from "../settings/workspace.ts";
+import type { Dated, EventOf } from "./catalogue.ts";
+
+export const workspaceEvents = {
+  "settings.applied": {
+    description: "The workspace's settings changed.",
+    data: z.object({ settings: WorkspaceSettings }),
+    published: z.object({}),
+  },
+};
+
+export type NewWorkspaceEvent = EventOf<typeof workspaceEvents>;
+export type WorkspaceEvent = Dated<NewWorkspaceEvent>;
