@@ -1,0 +1,26 @@
+import { crc32 } from "node:zlib";
+import type { EntityKind, EntityRef } from "../../schemas/events/entities.ts";
+import { Id } from "../../schemas/names.ts";
+import { journalStream } from "../nats/store.ts";
+
+export interface Address {
+  stream: string;
+  subject: string;
+}
+
+export function nameOf({ kind, id }: EntityRef): string {
+  return `${kind}.${id}`;
+}
+
+/** Where an entity's commits are. Stored data depends on this hash: it can never change. */
+export function addressOf(entity: EntityRef, partitions: number): Address {
+  // An id with a wildcard would read other entities' journals.
+  const name = nameOf({ kind: entity.kind, id: Id.parse(entity.id) });
+  const partition = crc32(name) % partitions;
+  return { stream: journalStream(partition), subject: `stint.journal.${partition}.${name}` };
+}
+
+export function entityAt(subject: string): EntityRef {
+  const [, , , kind, id] = subject.split(".");
+  return { kind: kind as EntityKind, id: id ?? "" };
+}

@@ -1,0 +1,61 @@
+import { type CommitBody, CommitMessage, CommitBody as Body, type Origin } from "../../schemas/commit.ts";
+import type { Dated } from "../../schemas/events/catalogue.ts";
+import type { EntityKind, EntityRef, NewEvent, StoredEvent } from "../../schemas/events/entities.ts";
+import { specOf } from "../../schemas/events/public.ts";
+import type { Blobs } from "../nats/blobs.ts";
+import { nameOf } from "./address.ts";
+
+/** Half of NATS's default message limit, which also has to hold the headers. */
+const MAX_MESSAGE_BYTES = 512 * 1024;
+
+export interface Commit<Kind extends EntityKind = EntityKind> {
+  entity: EntityRef<Kind>;
+  seq: number;
+  origin: Origin;
+  events: StoredEvent<Kind>[];
+}
+
+/** Checks events before they are folded or stored, so that what is written can always be read. */
+export function stamp<Kind extends EntityKind>(kind: Kind, events: readonly NewEvent<Kind>[]): Dated<NewEvent<Kind>>[] {
+  const at = new Date().toISOString();
+  return events.map(({ type, data }) => ({ type, at, data: parseData(kind, type, data) }) as Dated<NewEvent<Kind>>);
+}
+
+export async function encodeCommit(entity: EntityRef, body: CommitBody, blobs: Blobs): Promise<Uint8Array> {
+  const bytes = Buffer.from(JSON.stringify(body));
+  if (bytes.length <= MAX_MESSAGE_BYTES) return bytes;
+  const blob = await blobs.put(nameOf(entity), bytes);
+  return Buffer.from(JSON.stringify({ v: body.v, id: body.id, after: body.after, blob } satisfies CommitMessage));
+}
+
+export async function bodyOf(message: CommitMessage, blobs: Blobs): Promise<CommitBody> {
+  if (!("blob" in message)) return message;
+  return Body.parse(JSON.parse(new TextDecoder().decode(await blobs.get(message.blob))));
+}
+
+export function parseMessage(message: { json(): unknown }): CommitMessage {
+  return CommitMessage.parse(message.json());
+}
+
+export function commitOf<Kind extends EntityKind>(
+  entity: EntityRef<Kind>,
+  seq: number,
+  body: CommitBody,
+): Commit<Kind> {
+  const { id, workspace, correlationId, causationId, publishSteps } = body;
+  const events = body.events.map(
+    ({ type, at, data }, index) =>
+      ({ id: `${id}-${index}`, type, at, data: parseData(entity.kind, type, data) }) as StoredEvent<Kind>,
+  );
+  return { entity, seq, origin: { workspace, correlationId, causationId, publishSteps }, events };
+}
+
+function parseData(kind: EntityKind, type: string, data: unknown): unknown {
+  const spec = specOf(kind, type);
+  if (!spec) throw new Error(`This version of Stint knows no ${kind} event ${type}. Upgrade it.`);
+  return spec.data.parse(data);
+}
+
+export function isCommitOf<Kind extends EntityKind>(kind: Kind, commit: Commit): commit is Commit<Kind> & Commit {
+  return commit.entity.kind === kind;
+}

@@ -1,0 +1,88 @@
+import { LRUCache } from "lru-cache";
+import type { Origin } from "../../schemas/commit.ts";
+import type { Entity, EntityKind, NewEvent } from "../../schemas/events/entities.ts";
+import { Lanes } from "../async/lanes.ts";
+import { stamp } from "./commit.ts";
+import { catchUp, type Folded } from "./folded.ts";
+import type { Journal } from "./journal.ts";
+import type { Snapshots } from "./snapshots.ts";
+
+const CACHED_PER_ENTITY_KIND = 1000;
+
+/** Fold, decide, append: how everyone but a run's owner reads and changes an entity. */
+export class Entities {
+  readonly #journal: Journal;
+  readonly #snapshots: Snapshots;
+  readonly #caches = new Map<object, LRUCache<string, Folded<unknown>>>();
+  readonly #lanes = new Lanes();
+
+  constructor(journal: Journal, snapshots: Snapshots) {
+    this.#journal = journal;
+    this.#snapshots = snapshots;
+  }
+
+  /** The entity's state now. One that does not exist has its initial state. */
+  load<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<State> {
+    return this.#lanes.run(`${entity.kind}.${id}`, async () => (await this.#refresh(entity, id)).state);
+  }
+
+  /**
+   * Appends what `decide` returns for the current state, and gives the state after it. `decide` must be pure:
+   * it is asked again after a conflict. It may throw to refuse.
+   */
+  update<Kind extends EntityKind, State>(
+    entity: Entity<Kind, State>,
+    id: string,
+    origin: Origin,
+    decide: (state: State) => NewEvent<Kind>[],
+  ): Promise<State> {
+    return this.#lanes.run(`${entity.kind}.${id}`, async () => {
+      // The first try saves a read: the append itself shows whether what is remembered was current.
+      let known = this.#cacheOf(entity).get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
+      let events = decideOrPass(decide, known.state);
+      for (;;) {
+        if (events.length > 0) {
+          const stamped = stamp(entity.kind, events);
+          const state = stamped.reduce((before, event) => entity.evolve(before, event), known.state);
+          const seq = await this.#journal.append({ kind: entity.kind, id }, origin, stamped, known.seq);
+          if (seq !== undefined)
+            return this.#remember(entity, id, known, { state, seq, commits: known.commits + 1 }).state;
+        }
+        known = await this.#refresh(entity, id);
+        events = decide(known.state);
+        if (events.length === 0) return known.state;
+      }
+    });
+  }
+
+  async #refresh<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<Folded<State>> {
+    const known = this.#cacheOf(entity).get(id) ?? (await this.#snapshots.load(entity, id));
+    return this.#remember(entity, id, known, await catchUp(this.#journal, entity, id, known));
+  }
+
+  #remember<Kind extends EntityKind, State>(
+    entity: Entity<Kind, State>,
+    id: string,
+    before: Folded<State>,
+    after: Folded<State>,
+  ): Folded<State> {
+    this.#cacheOf(entity).set(id, after);
+    this.#snapshots.saveIfDue(entity, id, before, after);
+    return after;
+  }
+
+  #cacheOf<Kind extends EntityKind, State>(entity: Entity<Kind, State>): LRUCache<string, Folded<State>> {
+    const cache = this.#caches.get(entity) ?? new LRUCache({ max: CACHED_PER_ENTITY_KIND });
+    this.#caches.set(entity, cache);
+    return cache as LRUCache<string, Folded<State>>;
+  }
+}
+
+/** A refusal counts only once the state is known to be current. */
+function decideOrPass<State, Event>(decide: (state: State) => Event[], state: State): Event[] {
+  try {
+    return decide(state);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,125 @@
+import type { MsgRequest, StoredMsg } from "@nats-io/jetstream";
+import { nuid } from "@nats-io/transport-node";
+import { type CommitBody, FORMAT_VERSION, type Origin } from "../../schemas/commit.ts";
+import type { Dated } from "../../schemas/events/catalogue.ts";
+import type { EntityKind, EntityRef, NewEvent } from "../../schemas/events/entities.ts";
+import { pause } from "../async/pause.ts";
+import type { Blobs } from "../nats/blobs.ts";
+import { followStream } from "../nats/follow.ts";
+import { isConflict } from "../nats/outages.ts";
+import type { Store } from "../nats/store.ts";
+import { type Address, addressOf, nameOf } from "./address.ts";
+import { bodyOf, type Commit, commitOf, encodeCommit, parseMessage, stamp } from "./commit.ts";
+
+const IN_FLIGHT_RIVAL_DELAY_MS = 10;
+
+/** The only source of truth: one subject for each entity, one message for each commit. Every call waits out outages. */
+export class Journal {
+  readonly #store: Store;
+  readonly #blobs: Blobs;
+
+  constructor(store: Store, blobs: Blobs) {
+    this.#store = store;
+    this.#blobs = blobs;
+  }
+
+  /** Stores the events if `afterSeq` is still the entity's last commit. Returns their sequence, or else undefined. */
+  async append<Kind extends EntityKind>(
+    entity: EntityRef<Kind>,
+    origin: Origin,
+    events: Dated<NewEvent<Kind>>[],
+    afterSeq: number,
+  ): Promise<number | undefined> {
+    const address = this.#addressOf(entity);
+    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), after: afterSeq, ...origin, events };
+    const bytes = await encodeCommit(entity, body, this.#blobs);
+    // No message id is set: a rival with the same one would be told "duplicate", which looks like success.
+    const options = { expect: { lastSubjectSequence: afterSeq } };
+    for (;;) {
+      try {
+        return (await this.#store.outages.waitOut(() => this.#store.client.publish(address.subject, bytes, options)))
+          .seq;
+      } catch (error) {
+        if (!isConflict(error)) throw error;
+      }
+      // An attempt that seemed to fail may have been stored, and then it is what this one conflicts with.
+      const next = await this.#get(address, { seq: afterSeq + 1, next_by_subj: address.subject });
+      if (next) return parseMessage(next).id === body.id ? next.seq : undefined;
+      if (((await this.#last(address))?.seq ?? 0) < afterSeq) {
+        throw new Error(`The journal of ${nameOf(entity)} has lost commit ${afterSeq}. Check the NATS store.`);
+      }
+      await pause(IN_FLIGHT_RIVAL_DELAY_MS);
+    }
+  }
+
+  /**
+   * Stores commands whatever came before, as they would starve against a busy owner otherwise, and tells that owner.
+   * They may be stored twice, so the fold must know them by an id.
+   */
+  async send<Kind extends EntityKind>(
+    entity: EntityRef<Kind>,
+    origin: Origin,
+    commands: NewEvent<Kind>[],
+  ): Promise<void> {
+    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), ...origin, events: stamp(entity.kind, commands) };
+    const bytes = await encodeCommit(entity, body, this.#blobs);
+    await this.#store.outages.waitOut(() => this.#store.client.publish(this.#addressOf(entity).subject, bytes));
+    this.nudge(entity);
+  }
+
+  /** Tells the entity's owner to read on. It is only a hint, and may be lost. */
+  nudge(entity: EntityRef): void {
+    this.#store.connection.publish(`stint.nudge.${nameOf(entity)}`);
+  }
+
+  /** Returns the function that stops listening. */
+  onNudge(kind: EntityKind, listener: (id: string) => void): () => void {
+    const prefix = `stint.nudge.${kind}.`;
+    const subscription = this.#store.connection.subscribe(`${prefix}*`, {
+      callback: (error, message) => {
+        if (!error) listener(message.subject.slice(prefix.length));
+      },
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  /** Yields the commits after `afterSeq`, up to the last one that is stored at the time of the call. */
+  async *read<Kind extends EntityKind>(entity: EntityRef<Kind>, afterSeq = 0): AsyncGenerator<Commit<Kind>> {
+    const last = await this.#last(this.#addressOf(entity));
+    if (!last || last.seq <= afterSeq) return;
+    const message = parseMessage(last);
+    // Mostly just one commit is missing, and a consumer costs ten times what this request did.
+    if (message.after === afterSeq) {
+      yield commitOf(entity, last.seq, await bodyOf(message, this.#blobs));
+      return;
+    }
+    for await (const commit of this.follow(entity, afterSeq)) {
+      yield commit;
+      if (commit.seq >= last.seq) return;
+    }
+  }
+
+  /** Yields the commits after `afterSeq`, and then each new one, until the signal aborts. */
+  async *follow<Kind extends EntityKind>(
+    entity: EntityRef<Kind>,
+    afterSeq: number,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Commit<Kind>> {
+    for await (const message of followStream(this.#store, { ...this.#addressOf(entity), afterSeq }, signal)) {
+      yield commitOf(entity, message.seq, await bodyOf(parseMessage(message), this.#blobs));
+    }
+  }
+
+  #addressOf(entity: EntityRef): Address {
+    return addressOf(entity, this.#store.partitions);
+  }
+
+  #last(address: Address): Promise<StoredMsg | null> {
+    return this.#get(address, { last_by_subj: address.subject });
+  }
+
+  /** Asks the stream's leader, because a replica may be behind. */
+  #get({ stream }: Address, query: MsgRequest | { seq: number; next_by_subj: string }): Promise<StoredMsg | null> {
+    return this.#store.outages.waitOut(() => this.#store.manager.streams.getMessage(stream, query));
+  }
+}

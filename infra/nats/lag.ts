@@ -1,0 +1,31 @@
+import { EVENTS_STREAM } from "../../schemas/events/public.ts";
+import { journalStream, partitionsOf, type Store } from "./store.ts";
+
+export interface QueueDepth {
+  service: string;
+  /** Events that no process has taken yet. */
+  waiting: number;
+  /** Events in hand, or put off until later. */
+  held: number;
+  isServed: boolean;
+}
+
+/** Tells Stint's own consumers from those of outside services on the same stream. */
+export const CONSUMER_PREFIX = "stint-";
+
+export async function queueDepths({ manager }: Store): Promise<QueueDepth[]> {
+  const depths: QueueDepth[] = [];
+  for await (const info of manager.consumers.list(EVENTS_STREAM)) {
+    if (!info.name.startsWith(CONSUMER_PREFIX)) continue;
+    const { num_pending: waiting, num_ack_pending: held, num_waiting: pulls } = info;
+    depths.push({ service: info.name.slice(CONSUMER_PREFIX.length), waiting, held, isServed: pulls > 0 });
+  }
+  return depths;
+}
+
+/** The last sequence of each partition of the journal. */
+export function journalEnds(store: Store): Promise<number[]> {
+  const endOf = async (partition: number): Promise<number> =>
+    (await store.manager.streams.info(journalStream(partition))).state.last_seq;
+  return Promise.all(partitionsOf(store).map(endOf));
+}

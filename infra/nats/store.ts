@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import {
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstreamManager,
+  StorageType,
+  type StreamConfig,
+} from "@nats-io/jetstream";
+import { type KV, Kvm } from "@nats-io/kv";
+import type { NatsConnection } from "@nats-io/transport-node";
+import { z } from "zod";
+import { EVENTS_STREAM, eventSubject } from "../../schemas/events/public.ts";
+import type { Log } from "../log.ts";
+import { isConflict, Outages } from "./outages.ts";
+
+const DEFAULT_PARTITIONS = 4;
+const CLUSTER_REPLICAS = 3;
+const REQUEST_TIMEOUT_MS = 2000;
+
+const Layout = z.object({ id: z.string(), partitions: z.int().positive(), replicas: z.int().positive() });
+type Layout = z.infer<typeof Layout>;
+
+/** Stint's streams and buckets on one NATS server or cluster. */
+export interface Store extends Layout {
+  connection: NatsConnection;
+  client: JetStreamClient;
+  manager: JetStreamManager;
+  outages: Outages;
+  /** Opens a key-value bucket, and makes it if need be. */
+  bucket(name: string): Promise<KV>;
+}
+
+/** Both count only when the store is first made. */
+export interface StoreOptions {
+  partitions?: number;
+  replicas?: number;
+}
+
+export function journalStream(partition: number): string {
+  return `STINT_JOURNAL_${partition}`;
+}
+
+export function partitionsOf(store: Pick<Layout, "partitions">): number[] {
+  return Array.from({ length: store.partitions }, (_, partition) => partition);
+}
+
+export async function openStore(connection: NatsConnection, log: Log, options: StoreOptions = {}): Promise<Store> {
+  const outages = new Outages(connection, log);
+  const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
+  const client = manager.jetstream();
+  // A direct get may be answered by a replica that is behind.
+  const openBucket = (name: string, replicas: number): Promise<KV> =>
+    outages.waitOut(() => new Kvm(client).create(name, { replicas, history: 1, allow_direct: false }));
+
+  const wanted: Layout = {
+    id: randomUUID(),
+    partitions: options.partitions ?? DEFAULT_PARTITIONS,
+    replicas: options.replicas ?? (connection.info?.cluster ? CLUSTER_REPLICAS : 1),
+  };
+  const meta = await openBucket("STINT_META", wanted.replicas);
+  const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
+
+  const addStream = (name: string, subject: string): Promise<unknown> => {
+    const config: Partial<StreamConfig> = { subjects: [subject], storage: StorageType.File };
+    return outages.waitOut(() => manager.streams.add({ ...config, name, num_replicas: layout.replicas }));
+  };
+  await Promise.all([
+    addStream(EVENTS_STREAM, eventSubject("*", ">")),
+    ...partitionsOf(layout).map((partition) => addStream(journalStream(partition), `stint.journal.${partition}.>`)),
+  ]);
+  return { ...layout, connection, client, manager, outages, bucket: (name) => openBucket(name, layout.replicas) };
+}
+
+/** The first process to record a layout wins, so that all of them make identical streams. */
+async function agreeOnLayout(meta: KV, wanted: Layout): Promise<Layout> {
+  for (;;) {
+    const recorded = await meta.get("layout");
+    if (recorded) return Layout.parse(recorded.json());
+    await meta.create("layout", JSON.stringify(wanted)).catch((error: unknown) => {
+      if (!isConflict(error)) throw error;
+    });
+  }
+}
