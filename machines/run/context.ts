@@ -1,0 +1,92 @@
+import type { ToolCall } from "../../schemas/conversation.ts";
+import type { RunCommand, RunData, Steering } from "../../schemas/events/run.ts";
+import type { RunFailure, RunRequest, RunResult, RunSetup } from "../../schemas/run.ts";
+import type { Spend } from "../../schemas/usage.ts";
+import type { Tail } from "./prior-tail.ts";
+import { noSpend } from "./spend.ts";
+
+export type AdviceKind = RunData<"advice.given">["kind"];
+
+/** A call that the model made and that has no result yet. */
+export interface OpenCall {
+  call: ToolCall;
+  /** Set once it may have had an effect. */
+  started?: { repeatable: boolean };
+}
+
+/** Model calls that have failed one after another. */
+export interface Outage {
+  attempts: number;
+  lastedMs: number;
+  retryAt?: string;
+}
+
+/** What was asked of a run from outside. Commands only ever change this, so they commute with the owner's events. */
+export interface Inbox {
+  commandIds: readonly string[];
+  steering: readonly Steering[];
+  /** The newer of the last pause and the last resume. */
+  pause?: Extract<RunCommand, { type: "run.pause_requested" | "run.resume_requested" }>;
+  stop?: RunData<"run.stop_requested"> & { at: string };
+}
+
+export interface RunContext {
+  request?: RunRequest;
+  setup?: RunSetup;
+  /** The number of the current work item. */
+  item: number;
+  runnableSince?: string;
+  /** The latest claim. `released` tells an owner that let go from one that was lost. */
+  owner?: RunData<"run.claimed"> & { released?: true };
+  takeOversWithoutProgress: number;
+  inbox: Inbox;
+  steeringDelivered: readonly string[];
+  advised: readonly AdviceKind[];
+  spend: Spend;
+  elapsedMs: number;
+  /** Attempts that ended, well or badly. */
+  modelCalls: number;
+  endpointHasAnswered: boolean;
+  outage?: Outage;
+  openCalls: readonly OpenCall[];
+  /** The model's last words. */
+  answer: string;
+  /** Replies in a row that were cut at the output limit and called no tool. */
+  cutReplies: number;
+  tail: Tail;
+  pinned?: string;
+  /** Set when the run cannot go on. */
+  failure?: RunFailure;
+  childRunId?: string;
+  result?: RunResult;
+}
+
+export const emptyContext: RunContext = {
+  item: 0,
+  takeOversWithoutProgress: 0,
+  inbox: { commandIds: [], steering: [] },
+  steeringDelivered: [],
+  advised: [],
+  spend: noSpend(true),
+  elapsedMs: 0,
+  modelCalls: 0,
+  endpointHasAnswered: false,
+  openCalls: [],
+  answer: "",
+  cutReplies: 0,
+  tail: [],
+};
+
+export function requestIn({ request }: RunContext): RunRequest {
+  if (!request) throw new Error("The run has not been requested.");
+  return request;
+}
+
+export function setupIn({ setup }: RunContext): RunSetup {
+  if (!setup) throw new Error("The run has not started.");
+  return setup;
+}
+
+export function isPaused({ inbox }: RunContext): boolean {
+  return inbox.pause?.type === "run.pause_requested";
+}

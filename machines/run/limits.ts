@@ -1,0 +1,43 @@
+import type { EndStatus } from "../../schemas/run.ts";
+import { requestIn, type RunContext } from "./context.ts";
+
+type HardLimit = Extract<EndStatus, "time_limit" | "token_limit" | "budget_limit">;
+
+export interface ReachedLimit {
+  status: HardLimit;
+  setting: string;
+  value: number;
+}
+
+/** The time, token or cost limit that allows no further model call. */
+export function reachedLimit(run: RunContext): ReachedLimit | undefined {
+  const { settings, chainSpentCents } = requestIn(run);
+  const { usage, costCents } = run.spend;
+  const check = (
+    status: HardLimit,
+    setting: keyof typeof settings & `max_${string}`,
+    used: number,
+  ): ReachedLimit | undefined => {
+    const value = settings[setting];
+    return value !== undefined && used >= value ? { status, setting, value } : undefined;
+  };
+  return (
+    check("budget_limit", "max_cost_cents", costCents ?? 0) ??
+    check("budget_limit", "max_chain_cost_cents", chainSpentCents + (costCents ?? 0)) ??
+    check("token_limit", "max_tokens", usage.inputTokens + usage.outputTokens) ??
+    timeLimit(run)
+  );
+}
+
+export function timeLimit(run: RunContext): ReachedLimit | undefined {
+  const value = requestIn(run).settings.max_seconds;
+  return value && timeLeftMs(run) <= 0 ? { status: "time_limit", setting: "max_seconds", value } : undefined;
+}
+
+export function timeLeftMs(run: RunContext): number {
+  return (requestIn(run).settings.max_seconds ?? Infinity) * 1000 - run.elapsedMs;
+}
+
+export function turnsLeft(run: RunContext): number {
+  return (requestIn(run).settings.max_turns || Infinity) - run.spend.turns;
+}

@@ -1,0 +1,137 @@
+import { assign, setup, type SnapshotFrom } from "xstate";
+import type { Entity } from "../../schemas/events/entities.ts";
+import type { RunEvent } from "../../schemas/events/run.ts";
+import { foldOf } from "../fold.ts";
+import { emptyContext, type RunContext } from "./context.ts";
+import { changesFor } from "./updates.ts";
+
+const note = { actions: "note" } as const;
+const command = { guard: "isNewCommand", actions: "note" } as const;
+const commands = {
+  "run.steered": command,
+  "run.pause_requested": command,
+  "run.resume_requested": command,
+  "run.stop_requested": command,
+} as const;
+const whenOpen = { guard: "isOpenCall", actions: "note" } as const;
+
+function to<Target extends string>(target: Target): { target: Target; actions: "note" } {
+  return { target, actions: "note" };
+}
+
+const becomeRunnable = [{ guard: "isQueued", ...to("queued") }, to("runnable")] as const;
+
+/** Whatever may happen around a model call. */
+const aroundModelCall = { "model.failed": note, "context.pruned": note, "context.summarised": note } as const;
+
+/** A run's life. Its state is the fold of its journal, and `nextStep` reads from it what the worker does next. */
+export const runMachine = setup({
+  types: { context: {} as RunContext, events: {} as RunEvent },
+  actions: { note: assign(({ context, event }) => changesFor(context, event)) },
+  guards: {
+    isQueued: ({ event }) => "queued" in event.data && event.data.queued,
+    isNewCommand: ({ context, event }) =>
+      "commandId" in event.data && !context.inbox.commandIds.includes(event.data.commandId),
+    isNewerClaim: ({ context, event }) => "epoch" in event.data && event.data.epoch > (context.owner?.epoch ?? 0),
+    hasCalls: ({ event }) => "parts" in event.data && event.data.parts.some(({ type }) => type === "toolCall"),
+    isOpenCall: ({ context, event }) => isOpenCall(context, event),
+    isLastCall: ({ context, event }) => context.openCalls.length === 1 && isOpenCall(context, event),
+    announcesFinale: ({ event }) => event.type === "advice.given" && event.data.kind === "finale",
+    isNotStopped: ({ context }) => !context.inbox.stop,
+  },
+}).createMachine({
+  id: "run",
+  context: emptyContext,
+  initial: "new",
+  states: {
+    new: {
+      on: {
+        // A command may overtake the dispatcher.
+        ...commands,
+        "run.requested": [{ guard: "isQueued", ...to("open.queued") }, to("open.runnable")],
+      },
+    },
+    open: {
+      initial: "runnable",
+      on: {
+        ...commands,
+        "run.liveness_changed": note,
+        "timer.set": note,
+        // An ending first gives each open call a result, whoever records it.
+        "tool.completed": whenOpen,
+        AgentRunCompleted: to("ended"),
+      },
+      states: {
+        queued: { description: "Waits for one of its agent's slots.", on: { "run.admitted": to("runnable") } },
+        runnable: { description: "Waits for a worker.", on: { "run.claimed": to("running.resumed") } },
+        running: {
+          initial: "preparing",
+          on: {
+            "run.claimed": { guard: "isNewerClaim", ...note },
+            "run.waiting": to("waiting"),
+            "silence.noticed": note,
+          },
+          states: {
+            resumed: { type: "history" },
+            preparing: { on: { "run.started": to("thinking") } },
+            thinking: {
+              description: "At a turn boundary, or in the model call that follows.",
+              on: {
+                ...aroundModelCall,
+                "model.replied": [{ guard: "hasCalls", ...to("acting") }, to("answered")],
+                "steering.delivered": note,
+                "advice.given": [{ guard: "announcesFinale", ...to("finale") }, note],
+                "run.restarted": { guard: "isNotStopped", ...to("#run.open.restarted") },
+              },
+            },
+            acting: {
+              description: "Runs the reply's tool calls, in order.",
+              on: {
+                "tool.started": whenOpen,
+                "tool.completed": { guard: "isLastCall", ...to("thinking") },
+                "context.pinned": note,
+              },
+            },
+            answered: {
+              description: "The model called no tool. The run completes, unless there is more to tell it.",
+              on: { "steering.delivered": to("thinking"), "advice.given": to("thinking") },
+            },
+            finale: {
+              description: "Out of turns: one more model call, for an interim summary.",
+              on: { ...aroundModelCall, "model.replied": to("summedUp") },
+            },
+            summedUp: {},
+          },
+        },
+        waiting: {
+          description: "Holds no worker: paused, backing off or handed back.",
+          on: { "run.woken": becomeRunnable },
+        },
+        restarted: { description: "Waits for its continuation's result." },
+      },
+    },
+    ended: { type: "final" },
+  },
+});
+
+function isOpenCall({ openCalls }: RunContext, { data }: RunEvent): boolean {
+  return "callId" in data && openCalls.some(({ call }) => call.id === data.callId);
+}
+
+export type Run = SnapshotFrom<typeof runMachine>;
+
+export const runEntity: Entity<"run", Run> = { kind: "run", ...foldOf(runMachine) };
+
+type OpenValue = Extract<Run["value"], { open: unknown }>["open"];
+export type Activity = Extract<OpenValue, { running: unknown }>["running"];
+export type Phase = "new" | Extract<OpenValue, string> | "running" | "ended";
+
+export function phaseOf({ value }: Run): Phase {
+  if (typeof value === "string") return value;
+  return typeof value.open === "string" ? value.open : "running";
+}
+
+/** What a running run is doing. */
+export function activityOf({ value }: Run): Activity | undefined {
+  return typeof value === "object" && typeof value.open === "object" ? value.open.running : undefined;
+}

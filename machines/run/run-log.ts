@@ -1,0 +1,83 @@
+import type { Entity } from "../../schemas/events/entities.ts";
+import type { RunEvent } from "../../schemas/events/run.ts";
+import { EndStatus, RunIdentity, type RunLog, type RunTerms } from "../../schemas/run.ts";
+import { addReply, addSpend, noSpend } from "./spend.ts";
+
+const EXCERPT_CHARS = 500;
+
+export const runLogEntity: Entity<"run", RunLog | undefined> = {
+  kind: "run",
+  initial: undefined,
+  evolve: evolveRunLog,
+};
+
+/** Plain JSON and cheap to fold, so that the read models can keep one for every run. */
+function evolveRunLog(log: RunLog | undefined, event: RunEvent): RunLog | undefined {
+  if (log) {
+    const changes = hasEnded(log) ? undefined : changesFor(log, event);
+    return changes ? { ...log, ...changes } : log;
+  }
+  return event.type === "run.requested" ? pendingLog(event.data, event.at) : undefined;
+}
+
+export function pendingLog(request: RunIdentity & RunTerms & { task: string }, requestedAt: string): RunLog {
+  const { task, settings, priced } = request;
+  const spend = noSpend(priced);
+  const identity = RunIdentity.parse(request);
+  return {
+    ...identity,
+    task: excerpt(task),
+    model: settings.model,
+    status: "pending",
+    requestedAt,
+    own: spend,
+    total: spend,
+  };
+}
+
+function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
+  switch (event.type) {
+    case "run.claimed": {
+      const { host, pid, logPath } = event.data;
+      return {
+        status: "running",
+        liveness: log.liveness ?? "alive",
+        startedAt: log.startedAt ?? event.at,
+        host,
+        pid,
+        logPath,
+      };
+    }
+    case "run.started":
+      return { workdir: event.data.workdir, credentialSource: event.data.credentialSource };
+    case "run.liveness_changed":
+      return { liveness: event.data.liveness };
+    case "run.waiting":
+      return { waitingFor: event.data.reason };
+    case "run.woken":
+      return { waitingFor: undefined };
+    case "model.replied":
+      return { own: addReply(log.own, event.data), total: addReply(log.total, event.data), retryAt: undefined };
+    case "model.failed":
+      return { retryAt: event.data.retryAt };
+    case "context.summarised":
+      return { own: addSpend(log.own, event.data), total: addSpend(log.total, event.data) };
+    case "run.restarted":
+      return { status: "restarted", childRunId: event.data.childRunId };
+    case "AgentRunCompleted": {
+      const { status, liveness, answer, delivered, failure, own, total } = event.data;
+      const ended = { endedAt: event.at, waitingFor: undefined, retryAt: undefined };
+      return { ...ended, status, liveness, summary: excerpt(answer), delivered, failure, own, total };
+    }
+    default:
+      return undefined;
+  }
+}
+
+export function hasEnded({ status }: Pick<RunLog, "status">): boolean {
+  return (EndStatus.options as string[]).includes(status);
+}
+
+function excerpt(text: string): string {
+  return text.length <= EXCERPT_CHARS ? text : `${text.slice(0, EXCERPT_CHARS).toWellFormed()}…`;
+}

@@ -1,0 +1,26 @@
+import type { CostCents, Spend, Usage } from "../../schemas/usage.ts";
+
+export function noSpend(priced: boolean): Spend {
+  const usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, estimated: false };
+  return { turns: 0, usage, costCents: priced ? 0 : null };
+}
+
+export function addSpend(a: Spend, b: { turns?: number; usage: Usage; costCents: CostCents }): Spend {
+  return {
+    turns: a.turns + (b.turns ?? 0),
+    usage: {
+      inputTokens: a.usage.inputTokens + b.usage.inputTokens,
+      outputTokens: a.usage.outputTokens + b.usage.outputTokens,
+      cacheReadTokens: a.usage.cacheReadTokens + b.usage.cacheReadTokens,
+      cacheWriteTokens: a.usage.cacheWriteTokens + b.usage.cacheWriteTokens,
+      estimated: a.usage.estimated || b.usage.estimated,
+    },
+    // A sum with an unknown part is unknown.
+    costCents: a.costCents === null || b.costCents === null ? null : a.costCents + b.costCents,
+  };
+}
+
+/** The finale is paid for like any reply, but is not a turn. */
+export function addReply(spend: Spend, reply: { finale?: boolean; usage: Usage; costCents: CostCents }): Spend {
+  return addSpend(spend, { turns: reply.finale ? 0 : 1, usage: reply.usage, costCents: reply.costCents });
+}

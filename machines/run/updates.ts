@@ -1,0 +1,144 @@
+import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts";
+import type { RunFailure } from "../../schemas/run.ts";
+import type { Inbox, RunContext } from "./context.ts";
+import { extendTail } from "./prior-tail.ts";
+import { addReply, addSpend, noSpend } from "./spend.ts";
+
+const MAX_TAKE_OVERS_WITHOUT_PROGRESS = 3;
+
+/** What an event changes in a run's context, once the machine has accepted it. */
+export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext> {
+  switch (event.type) {
+    case "run.requested":
+      return {
+        request: event.data,
+        item: event.data.item,
+        runnableSince: event.at,
+        spend: noSpend(event.data.priced),
+        pinned: event.data.handover?.pinned,
+        endpointHasAnswered: event.data.restartAttempt > 0,
+      };
+    case "run.woken":
+      return { item: event.data.item, runnableSince: event.at };
+    case "run.claimed":
+      return afterClaim(run, event.data);
+    case "run.waiting":
+      return { takeOversWithoutProgress: 0, owner: run.owner && { ...run.owner, released: true } };
+    case "run.started":
+      return { setup: event.data };
+    case "run.steered":
+    case "run.pause_requested":
+    case "run.resume_requested":
+    case "run.stop_requested":
+      return { inbox: receive(run.inbox, event, event.at) };
+    case "steering.delivered": {
+      const ids = event.data.messages.map(({ commandId }) => commandId);
+      const steering = run.inbox.steering.filter(({ commandId }) => !ids.includes(commandId));
+      return { inbox: { ...run.inbox, steering }, steeringDelivered: [...run.steeringDelivered, ...ids] };
+    }
+    case "advice.given":
+      return run.advised.includes(event.data.kind) ? {} : { advised: [...run.advised, event.data.kind] };
+    case "model.replied":
+      return afterReply(run, event.data);
+    case "model.failed":
+      return afterModelFailure(run, event.data);
+    case "tool.started": {
+      const { callId, repeatable } = event.data;
+      return {
+        openCalls: run.openCalls.map((open) => (open.call.id === callId ? { ...open, started: { repeatable } } : open)),
+      };
+    }
+    case "tool.completed":
+      return afterResult(run, event.data);
+    case "context.summarised":
+      return {
+        spend: addSpend(run.spend, event.data),
+        elapsedMs: run.elapsedMs + event.data.elapsedMs,
+        outage: undefined,
+      };
+    case "context.pinned":
+      return { pinned: event.data.summary };
+    case "silence.noticed":
+      return event.data.stage === "expired" ? { failure: silentFor(event.data.silentMs) } : {};
+    case "run.restarted":
+      return { childRunId: event.data.childRunId };
+    case "AgentRunCompleted":
+      return { result: event.data };
+    default:
+      return {};
+  }
+}
+
+function afterClaim(run: RunContext, owner: RunData<"run.claimed">): Partial<RunContext> {
+  if (!run.owner || run.owner.released) return { owner };
+  const takeOversWithoutProgress = run.takeOversWithoutProgress + 1;
+  if (takeOversWithoutProgress < MAX_TAKE_OVERS_WITHOUT_PROGRESS) return { owner, takeOversWithoutProgress };
+  const message =
+    `The run's worker was lost ${takeOversWithoutProgress} times in a row with no progress. ` +
+    "Look in the workers' logs for a crash or a lack of memory.";
+  return { owner, takeOversWithoutProgress, failure: { family: "processLost", code: "process_lost", message } };
+}
+
+function receive(inbox: Inbox, command: RunCommand, at: string): Inbox {
+  const received = { ...inbox, commandIds: [...inbox.commandIds, command.data.commandId] };
+  switch (command.type) {
+    case "run.steered":
+      return { ...received, steering: [...inbox.steering, command.data] };
+    case "run.stop_requested":
+      // A stop of the whole chain cannot be narrowed again.
+      return inbox.stop?.only === false ? received : { ...received, stop: { ...command.data, at } };
+    default:
+      return { ...received, pause: { type: command.type, data: command.data } };
+  }
+}
+
+function afterReply(run: RunContext, reply: RunData<"model.replied">): Partial<RunContext> {
+  const openCalls = reply.parts.filter((part) => part.type === "toolCall").map((call) => ({ call }));
+  const text = reply.parts.reduce((sum, part) => (part.type === "text" ? sum + part.text : sum), "");
+  const isLast = openCalls.length === 0 && !reply.finale;
+  return {
+    openCalls,
+    // A reply that goes on from a cut one completes it, and one with only calls leaves the last words standing.
+    answer: run.cutReplies > 0 ? run.answer + text : isLast ? text : text || run.answer,
+    cutReplies: reply.truncated && isLast ? run.cutReplies + 1 : 0,
+    tail: extendTail(run.tail, { reply: reply.parts }),
+    spend: addReply(run.spend, reply),
+    elapsedMs: run.elapsedMs + reply.elapsedMs,
+    modelCalls: run.modelCalls + 1,
+    endpointHasAnswered: true,
+    outage: undefined,
+    takeOversWithoutProgress: 0,
+  };
+}
+
+function afterModelFailure(run: RunContext, failed: RunData<"model.failed">): Partial<RunContext> {
+  const { kind, code, message, retryAt, elapsedMs } = failed;
+  const counted = {
+    elapsedMs: run.elapsedMs + elapsedMs,
+    modelCalls: run.modelCalls + 1,
+    endpointHasAnswered: run.endpointHasAnswered || kind === "transient" || kind === "overflow",
+  };
+  if (kind === "overflow" || kind === "interrupted") return counted;
+  if (!retryAt)
+    return { ...counted, failure: { family: kind === "fatal" ? "unknown" : "transientUpstream", code, message } };
+  const { attempts, lastedMs } = run.outage ?? { attempts: 0, lastedMs: 0 };
+  return {
+    ...counted,
+    takeOversWithoutProgress: 0,
+    outage: { attempts: attempts + 1, lastedMs: lastedMs + elapsedMs, retryAt },
+  };
+}
+
+function afterResult(run: RunContext, result: RunData<"tool.completed">): Partial<RunContext> {
+  return {
+    openCalls: run.openCalls.filter(({ call }) => call.id !== result.callId),
+    tail: extendTail(run.tail, { tool: result.name, output: result.output }),
+    elapsedMs: run.elapsedMs + result.elapsedMs,
+    takeOversWithoutProgress: result.lost ? run.takeOversWithoutProgress : 0,
+  };
+}
+
+function silentFor(silentMs: number): RunFailure {
+  const message = `The run was silent for ${Math.round(silentMs / 60_000)} minutes. Raise silence_minutes if that is normal for it.`;
+  return { family: "silentRun", code: "silent", message };
+}
