@@ -1,0 +1,102 @@
+import type { Model } from "../schemas/model.ts";
+import { finishesWithin } from "./async/pause.ts";
+import { Credentials } from "./credentials/credentials.ts";
+import type { Home } from "./home.ts";
+import { Entities } from "./journal/entities.ts";
+import { Journal } from "./journal/journal.ts";
+import { Snapshots } from "./journal/snapshots.ts";
+import { openLocalServers } from "./local/servers.ts";
+import type { Log } from "./log.ts";
+import { ModelSource } from "./model-source.ts";
+import { Blobs } from "./nats/blobs.ts";
+import { Checkpoints } from "./nats/checkpoints.ts";
+import { connectNats } from "./nats/connect.ts";
+import { ensureOutsideCopy, type OutsideAccess } from "./nats/outside-copy.ts";
+import { Parking } from "./nats/parking.ts";
+import { openStore, type Store, type StoreOptions } from "./nats/store.ts";
+import { connectPostgres } from "./postgres/connect.ts";
+import type { Database, Tables } from "./postgres/tables.ts";
+
+const LAST_WRITES_MS = 1000;
+
+/** What every service is built on. */
+export interface Platform {
+  log: Log;
+  home: Home;
+  store: Store;
+  journal: Journal;
+  entities: Entities;
+  blobs: Blobs;
+  parking: Parking;
+  checkpoints: Checkpoints;
+  credentials: Credentials;
+  models: ModelSource;
+  /** Connects on first use. */
+  database: Database;
+  /** Null on a NATS server that Stint did not start. */
+  outsideAccess(): Promise<OutsideAccess | null>;
+  close(): Promise<void>;
+}
+
+export interface PlatformOptions extends StoreOptions {
+  log: Log;
+  home: Home;
+  env: NodeJS.ProcessEnv;
+  /** Without one, the home's own server is started or joined. */
+  natsUrl?: string;
+  databaseUrl?: string;
+  /** False spares a process that reads and writes no read model from starting PGlite. */
+  usesDatabase: boolean;
+  models?: Record<string, Model>;
+}
+
+export async function openPlatform(options: PlatformOptions): Promise<Platform> {
+  const { log, home, env } = options;
+  const opened: (() => Promise<unknown>)[] = [];
+  const close = async (): Promise<void> => {
+    for (const closeOne of opened.splice(0).reverse()) await closeOne();
+  };
+  try {
+    const needs = { nats: !options.natsUrl, postgres: options.usesDatabase && !options.databaseUrl };
+    const local = await openLocalServers({ home, needs, log });
+    opened.push(() => local.close());
+
+    const database = connectPostgres<Tables>(options.databaseUrl ?? local.databaseUrl ?? "", log);
+    opened.push(() => finishesWithin(LAST_WRITES_MS, database.destroy()));
+
+    const connection = await connectNats(options.natsUrl ?? local.natsUrl ?? "", log);
+    opened.push(async () => {
+      await finishesWithin(LAST_WRITES_MS, connection.flush()).catch(() => {});
+      await connection.close();
+    });
+
+    const store = await openStore(connection, log, options);
+    const [blobs, parking, checkpoints, snapshots, credentials] = await Promise.all([
+      Blobs.open(store),
+      Parking.open(store),
+      Checkpoints.open(store),
+      Snapshots.open(store, log),
+      store.bucket("STINT_SECRETS").then((bucket) => Credentials.open({ bucket, home: home.root, env })),
+    ]);
+    const journal = new Journal(store, blobs);
+    const own = new Map(Object.entries(options.models ?? {}));
+    return {
+      log,
+      home,
+      store,
+      journal,
+      entities: new Entities(journal, snapshots),
+      blobs,
+      parking,
+      checkpoints,
+      credentials,
+      models: new ModelSource({ credentials, blobs, outages: store.outages, own }),
+      database,
+      outsideAccess: async () => (needs.nats ? ensureOutsideCopy(home, log) : null),
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,124 @@
+import type { Transaction } from "kysely";
+import { messageOf, StintError } from "../../schemas/errors.ts";
+import { Lanes } from "../async/lanes.ts";
+import { pause } from "../async/pause.ts";
+import { keepRunning, type Service } from "../async/service.ts";
+import type { Commit } from "../journal/commit.ts";
+import { MAX_BATCH_COMMITS, type TailBatch, tailJournal, type TailRequest } from "../journal/tail.ts";
+import { partitionsOf } from "../nats/store.ts";
+import type { Platform } from "../platform.ts";
+import { isPostgresOutage } from "./connect.ts";
+import { migrate } from "./migrations.ts";
+import type { Database, Tables } from "./tables.ts";
+
+/** Lets commits gather, so that a busy journal costs few transactions. */
+const GATHER_MS = 100;
+const WATCH_INTERVAL_MS = 1000;
+const OUTAGE_DELAY_MS = 250;
+
+/** Keeps tables in step with the journal. */
+export interface Projection {
+  wants: TailRequest["wants"];
+  /** Gets each commit exactly once, and one entity's commits in order. */
+  apply(transaction: Transaction<Tables>, commits: Commit[]): Promise<void>;
+}
+
+/** Runs projections under one checkpoint. It never holds up anything else: while Postgres is down, it only waits. */
+export function startProjections(name: string, platform: Platform, projections: Projection[]): Service {
+  const log = platform.log.child({ service: name });
+  return keepRunning(log, async (stopping) => {
+    try {
+      await new Round(name, platform, projections).run(stopping);
+    } catch (error) {
+      if (!isPostgresOutage(error)) throw error;
+      log.debug({ reason: messageOf(error) }, "waiting for Postgres");
+      await pause(OUTAGE_DELAY_MS, stopping);
+    }
+  });
+}
+
+export async function readCheckpoints(db: Database, reader: string, storeId: string): Promise<Map<number, number>> {
+  const rows = await db.selectFrom("stint_checkpoints").selectAll().where("reader", "=", reader).execute();
+  if (rows.some((row) => row.store_id !== storeId)) {
+    const message = "This database holds the read models of another NATS store. Use another, or run stint rebuild.";
+    throw new StintError("conflict", "database_of_another_store", message);
+  }
+  return new Map(rows.map(({ partition, seq }) => [partition, seq]));
+}
+
+/** Reads on from the stored checkpoints for as long as nobody else moves them: another copy, or a rebuild. */
+class Round {
+  readonly #name: string;
+  readonly #platform: Platform;
+  readonly #projections: Projection[];
+  readonly #over = new AbortController();
+  /** One transaction at a time, since two partitions can touch the same rows. */
+  readonly #turns = new Lanes();
+  #positions = new Map<number, number>();
+
+  constructor(name: string, platform: Platform, projections: Projection[]) {
+    this.#name = name;
+    this.#platform = platform;
+    this.#projections = projections;
+  }
+
+  async run(stopping: AbortSignal): Promise<void> {
+    const { database, store } = this.#platform;
+    const partitions = partitionsOf(store);
+    await migrate(database);
+    await database
+      .insertInto("stint_checkpoints")
+      .values(partitions.map((partition) => ({ reader: this.#name, partition, store_id: store.id, seq: 0 })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    this.#positions = await readCheckpoints(database, this.#name, store.id);
+
+    const end = (): void => this.#over.abort();
+    stopping.addEventListener("abort", end);
+    if (stopping.aborted) end();
+    const loops = [this.#watch(), ...partitions.map((partition) => this.#follow(partition))];
+    await Promise.allSettled(loops.map((loop) => loop.finally(end)));
+    stopping.removeEventListener("abort", end);
+    await Promise.all(loops);
+  }
+
+  async #follow(partition: number): Promise<void> {
+    const { signal } = this.#over;
+    const wants: TailRequest["wants"] = (...event) => this.#projections.some((each) => each.wants(...event));
+    const request = { service: this.#name, partition, afterSeq: this.#positions.get(partition) ?? 0, wants };
+    for await (const batch of tailJournal(this.#platform, request, signal)) {
+      if (signal.aborted || !(await this.#turns.run("", () => this.#store(partition, batch)))) return;
+      if (batch.size < MAX_BATCH_COMMITS / 2) await pause(GATHER_MS, signal);
+    }
+  }
+
+  /** Compares and sets the checkpoint in the same transaction as the rows, so no commit is applied twice. */
+  async #store(partition: number, { commits, lastSeq }: TailBatch): Promise<boolean> {
+    const stored = await this.#platform.database.transaction().execute(async (transaction) => {
+      const { numUpdatedRows } = await transaction
+        .updateTable("stint_checkpoints")
+        .set({ seq: lastSeq })
+        .where((where) => where.and({ reader: this.#name, partition, seq: this.#positions.get(partition) ?? 0 }))
+        .executeTakeFirst();
+      if (numUpdatedRows === 0n) return false;
+      for (const projection of this.#projections) await projection.apply(transaction, commits);
+      return true;
+    });
+    if (stored) this.#positions.set(partition, lastSeq);
+    // Another copy is at work. Standing back spares both the contention.
+    else await pause(WATCH_INTERVAL_MS, this.#over.signal);
+    return stored;
+  }
+
+  /** With an idle journal, nothing else would notice that the tables were emptied. */
+  async #watch(): Promise<void> {
+    const { database, store } = this.#platform;
+    const { signal } = this.#over;
+    const isUnmoved = async (): Promise<boolean> => {
+      const stored = await readCheckpoints(database, this.#name, store.id);
+      return [...this.#positions].every(([partition, seq]) => stored.get(partition) === seq);
+    };
+    do await pause(WATCH_INTERVAL_MS, signal);
+    while (!signal.aborted && (await this.#turns.run("", isUnmoved)));
+  }
+}

@@ -1,0 +1,64 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer, type Server } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { ownerToken, registerApi } from "../../../infra/api-registry.ts";
+import { finishesWithin } from "../../../infra/async/pause.ts";
+import type { Service } from "../../../infra/async/service.ts";
+import type { Platform } from "../../../infra/platform.ts";
+import { messageOf, StintError } from "../../../schemas/errors.ts";
+import { createApp } from "./app.ts";
+import { downWhenIdle } from "./idle.ts";
+
+const DEFAULT_PORT = 7846;
+const LAST_ANSWERS_MS = 1000;
+
+export interface ApiOptions {
+  host?: string;
+  port?: number;
+  /** Set for a server that a command started: it leaves again after this long with no run, timer or client. */
+  idleExitMs?: number;
+  /** Called when `idleExitMs` has passed. */
+  onIdle?: () => void;
+}
+
+export async function startApi(platform: Platform, options: ApiOptions = {}): Promise<Service> {
+  const { host = "127.0.0.1", port, idleExitMs, onIdle } = options;
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const app = createApp(platform, { host, token: ownerToken(platform.home), stopping: stopping.signal });
+  // The adapter would otherwise replace the global Request and Response for the whole process.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response));
+  await listen(server, host, port);
+
+  const url = urlOf(server.address() as AddressInfo);
+  const unregister = registerApi(platform.home, { url, pid: process.pid, background: idleExitMs !== undefined });
+  if (idleExitMs && onIdle) void downWhenIdle({ server, platform, idleExitMs, onIdle }, stopping.signal);
+  platform.log.info({ url }, "API listens");
+  return {
+    async stop() {
+      unregister();
+      stopping.abort();
+      server.close();
+      await finishesWithin(LAST_ANSWERS_MS, once(server, "close"));
+      server.closeAllConnections();
+    },
+  };
+}
+
+/** The default port gives way to a free one. One that was asked for does not. */
+async function listen(server: Server, host: string, port: number | undefined): Promise<void> {
+  try {
+    await once(server.listen(port ?? DEFAULT_PORT, host), "listening");
+  } catch (cause) {
+    if (port === undefined) return listen(server, host, 0);
+    const message = `Cannot listen on ${host}${port ? `:${port}` : ""} (${messageOf(cause)}). Choose another --host or --port.`;
+    throw new StintError("invalid", "cannot_listen", message, { cause });
+  }
+}
+
+function urlOf({ address, port }: AddressInfo): string {
+  const reachable = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}

@@ -1,0 +1,56 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { Platform } from "../../../infra/platform.ts";
+import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
+import { bindRoutes } from "./bind.ts";
+import { sameSiteOnly, tokenRequired } from "./guard.ts";
+import { runHandlers } from "./handlers/runs.ts";
+import { serverHandlers } from "./handlers/server.ts";
+import { openApiDocument } from "./openapi.ts";
+
+const MAX_BODY_MIB = 32;
+
+const STATUS_OF: Record<ErrorKind, ContentfulStatusCode> = {
+  invalid: 400,
+  forbidden: 403,
+  notFound: 404,
+  conflict: 409,
+  unavailable: 503,
+};
+
+export interface AppOptions {
+  host: string;
+  token: string;
+  stopping: AbortSignal;
+}
+
+export function createApp(platform: Platform, { host, token, stopping }: AppOptions): Hono {
+  const app = new Hono();
+  const refuseLargeBody = (): never => {
+    throw new HTTPException(413, {
+      message: `A request may have ${MAX_BODY_MIB} MiB. Put large input in a file that the agent can read.`,
+    });
+  };
+  app.use(
+    sameSiteOnly(host),
+    tokenRequired(token),
+    bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: refuseLargeBody }),
+  );
+  app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
+  bindRoutes(app, { ...runHandlers, ...serverHandlers }, platform, stopping);
+
+  app.notFound(({ req }) => {
+    throw new StintError("notFound", "route_not_found", `There is no ${req.method} ${req.path}. See /v1/openapi.json.`);
+  });
+  app.onError((error, context) => {
+    const fail = (status: ContentfulStatusCode, code: string, message: string): Response =>
+      context.json({ error: { code, message } }, status);
+    if (error instanceof StintError) return fail(STATUS_OF[error.kind], error.code, error.message);
+    if (error instanceof HTTPException) return fail(error.status, `http_${error.status}`, error.message);
+    platform.log.error({ err: error, path: context.req.path }, "request failed");
+    return fail(500, "internal", `The server failed: ${error.message.split("\n")[0]}. Its log has the details.`);
+  });
+  return app;
+}

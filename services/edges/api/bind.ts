@@ -1,0 +1,93 @@
+import type { Context, Hono } from "hono";
+import { streamSSE } from "hono/streaming";
+import type { z } from "zod";
+import { finishesWithin } from "../../../infra/async/pause.ts";
+import type { Platform } from "../../../infra/platform.ts";
+import type { Route } from "../../../schemas/api/route.ts";
+import { type RouteName, routes } from "../../../schemas/api/routes.ts";
+import { StintError } from "../../../schemas/errors.ts";
+import { checkInput } from "../../../schemas/explain.ts";
+import type { Call, Emit, Handlers } from "./handler.ts";
+
+/** Everything behind the API waits out outages, but a caller is owed an answer. */
+const ANSWER_WITHIN_MS = 30_000;
+const KEEP_ALIVE_MS = 15_000;
+
+type AnyHandler = (input: object, call: Call) => Promise<unknown>;
+type Streamer = (emit: Emit<unknown>) => Promise<void>;
+
+/** Serves every route of the table: checks the input against its schemas, and sends what the handler gives. */
+export function bindRoutes(app: Hono, handlers: Handlers<RouteName>, platform: Platform, stopping: AbortSignal): void {
+  for (const [name, route] of Object.entries<Route>(routes)) {
+    const [method = "", path = ""] = name.split(" ");
+    const handler = handlers[name as RouteName] as AnyHandler;
+    app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
+      const left = new AbortController();
+      const answer = handler(await inputOf(route, context), { platform, signal: left.signal });
+      if (!(await finishesWithin(ANSWER_WITHIN_MS, answer))) throw tooSlow(platform);
+      if (!route.streams) return context.json(await answer);
+      return stream(context, (await answer) as Streamer, { left, stopping, platform });
+    });
+  }
+}
+
+async function inputOf(route: Route, { req }: Context): Promise<object> {
+  const body = route.body && parseJson((await req.text()) || "{}");
+  return {
+    params: check(route.params, req.param()),
+    query: check(route.query, req.query()),
+    body: check(route.body, body),
+  };
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the body, which may hold a key.
+    throw new StintError("invalid", "request_invalid", "The request's body is not JSON. Send one JSON object.");
+  }
+}
+
+function check(schema: z.ZodType | undefined, input: unknown): unknown {
+  if (!schema) return undefined;
+  const checked = checkInput(schema, input);
+  if ("problem" in checked) throw new StintError("invalid", "request_invalid", checked.problem.message);
+  return checked.value;
+}
+
+function tooSlow({ store }: Platform): StintError {
+  const reason = store.outages.current?.reason ?? "The server did not finish in time.";
+  return new StintError("unavailable", "unavailable", `${reason} The request may still take effect; see stint doctor.`);
+}
+
+interface Streaming {
+  left: AbortController;
+  stopping: AbortSignal;
+  platform: Platform;
+}
+
+/** A stream that is whole closes with an `end` event, so that a client can tell it from one that was cut. */
+function stream(context: Context, streamer: Streamer, { left, stopping, platform }: Streaming): Response {
+  const seen = Number(context.req.header("last-event-id")) || 0;
+  return streamSSE(context, async (events) => {
+    const leave = (): void => left.abort();
+    events.onAbort(leave);
+    stopping.addEventListener("abort", leave);
+    const keepAlive = setInterval(() => void events.write(":\n\n"), KEEP_ALIVE_MS);
+    let count = 0;
+    try {
+      await streamer(async (item, { resumable } = { resumable: true }) => {
+        if (resumable ? ++count <= seen : count < seen) return;
+        await events.write(`${resumable ? `id: ${count}\n` : ""}data: ${JSON.stringify(item)}\n\n`);
+      });
+      if (!left.signal.aborted) await events.writeSSE({ event: "end", data: "{}" });
+    } catch (err) {
+      if (!left.signal.aborted) platform.log.error({ err }, "stream failed");
+    } finally {
+      clearInterval(keepAlive);
+      stopping.removeEventListener("abort", leave);
+      leave();
+    }
+  });
+}

@@ -1,0 +1,99 @@
+import { statfs } from "node:fs/promises";
+import { finishesWithin } from "../../../infra/async/pause.ts";
+import { durabilityWarning } from "../../../infra/nats/durability.ts";
+import { journalEnds, queueDepths } from "../../../infra/nats/lag.ts";
+import type { Platform } from "../../../infra/platform.ts";
+import type { Check } from "../../../schemas/api/server.ts";
+import { messageOf } from "../../../schemas/errors.ts";
+import { projectionProgress, whenReachable } from "./read-models.ts";
+
+const CHECK_TIMEOUT_MS = 20_000;
+const LAG_WARNING_EVENTS = 1000;
+const LOW_DISK_BYTES = 2 ** 30;
+const FULL_DISK_BYTES = 16 * 2 ** 20;
+const SHOWN_PARKED_EVENTS = 10;
+
+type Finding = Omit<Check, "name">;
+
+const checks: Record<string, (platform: Platform) => Promise<Finding | Check[]>> = {
+  nats,
+  storage,
+  postgres,
+  relay,
+  services,
+  parked,
+};
+
+/** What `stint doctor` shows. One check that fails or hangs does not hide the others. */
+export async function runChecks(platform: Platform): Promise<Check[]> {
+  const results = Object.entries(checks).map(async ([name, check]): Promise<Check[]> => {
+    const finding = check(platform).catch((error: unknown): Finding => ({ state: "failed", detail: messageOf(error) }));
+    if (!(await finishesWithin(CHECK_TIMEOUT_MS, finding))) return [{ name, state: "failed", detail: "No answer." }];
+    const found = await finding;
+    return Array.isArray(found) ? found : [{ name, ...found }];
+  });
+  return (await Promise.all(results)).flat();
+}
+
+async function nats({ store }: Platform): Promise<Finding> {
+  const outage = store.outages.current;
+  if (outage && !outage.storeFull) return { state: "failed", detail: `Since ${outage.since}: ${outage.reason}` };
+  const detail = `NATS ${store.connection.info?.version}, ${store.partitions} partitions, replicas: ${store.replicas}`;
+  const warning = await durabilityWarning(store);
+  return warning ? { state: "warning", detail: `${detail}. ${warning}` } : { state: "ok", detail };
+}
+
+async function storage({ store, home }: Platform): Promise<Finding> {
+  if (store.outages.current?.storeFull) return { state: "failed", detail: store.outages.current.reason };
+  const { bavail, bsize } = await statfs(home.root);
+  const free = bavail * bsize;
+  const used = (await store.manager.getAccountInfo()).storage;
+  const detail = `${mib(used)} stored; ${mib(free)} free on the disk of ${home.root}`;
+  if (free >= LOW_DISK_BYTES) return { state: "ok", detail };
+  return free < FULL_DISK_BYTES
+    ? { state: "failed", detail: `The disk is full: ${detail}. Free some space.` }
+    : { state: "warning", detail: `${detail}. Work pauses when the disk is full.` };
+}
+
+async function postgres(platform: Platform): Promise<Finding> {
+  const { done, total } = await whenReachable(() => projectionProgress(platform));
+  return lag(total - done, "commits wait for the projector");
+}
+
+async function relay({ store, checkpoints }: Platform): Promise<Finding> {
+  const ends = await journalEnds(store);
+  const behind = await Promise.all(
+    ends.map(async (end, partition) => end - (await checkpoints.get("relay", partition))),
+  );
+  return lag(
+    behind.reduce((sum, each) => sum + Math.max(0, each), 0),
+    "commits wait for the relay",
+  );
+}
+
+async function services({ store }: Platform): Promise<Check[]> {
+  return (await queueDepths(store)).map(({ service: name, waiting, held, isServed }) => {
+    const finding = lag(waiting, `events wait, ${held} in hand`);
+    if (waiting === 0 || isServed) return { name, ...finding };
+    const detail = `${finding.detail}, and no ${name} has room for them. Start one: stint serve --only ${name}`;
+    return { name, state: "warning", detail };
+  });
+}
+
+async function parked({ parking }: Platform): Promise<Finding> {
+  const events = await parking.list();
+  if (events.length === 0) return { state: "ok", detail: "No event is parked" };
+  const lines = events
+    .slice(0, SHOWN_PARKED_EVENTS)
+    .map(({ service, entity, type, error }) => `${service}: ${type} of ${entity}: ${error.split("\n")[0]}`);
+  const heading = `Parked events: ${events.length}. Mend the cause, then run stint doctor --retry-parked`;
+  return { state: "failed", detail: [heading, ...lines].join("\n") };
+}
+
+function lag(count: number, what: string): Finding {
+  return { state: count < LAG_WARNING_EVENTS ? "ok" : "warning", detail: `${count} ${what}` };
+}
+
+function mib(bytes: number): string {
+  return `${Math.round(bytes / 2 ** 20).toLocaleString("en")} MiB`;
+}

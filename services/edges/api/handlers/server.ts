@@ -1,0 +1,30 @@
+import { requestDown } from "../../../../infra/nats/down.ts";
+import { recreateTables } from "../../../../infra/postgres/migrations.ts";
+import { version } from "../../../../infra/version.ts";
+import type { serverRoutes } from "../../../../schemas/api/server.ts";
+import { runChecks } from "../checks.ts";
+import type { Handlers } from "../handler.ts";
+import { projectionProgress, whenReachable } from "../read-models.ts";
+
+export const serverHandlers: Handlers<keyof typeof serverRoutes> = {
+  "GET /v1/server": async () => ({ version, pid: process.pid }),
+
+  async "POST /v1/server/down"(_input, { platform }) {
+    requestDown(platform.store.connection, platform.home);
+    return {};
+  },
+
+  "GET /v1/server/checks": async (_input, { platform }) => ({ checks: await runChecks(platform) }),
+
+  "POST /v1/server/outside-access": (_input, { platform }) => platform.outsideAccess(),
+
+  "POST /v1/server/parked/retry": async (_input, { platform }) => ({ events: await platform.parking.requestRetry() }),
+
+  "POST /v1/server/rebuild": (_input, { platform }) =>
+    whenReachable(async () => {
+      await recreateTables(platform.database);
+      return projectionProgress(platform);
+    }),
+
+  "GET /v1/server/projection": (_input, { platform }) => whenReachable(() => projectionProgress(platform)),
+};

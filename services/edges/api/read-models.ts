@@ -1,0 +1,58 @@
+import { becomesTrueWithin } from "../../../infra/async/pause.ts";
+import { journalEnds } from "../../../infra/nats/lag.ts";
+import type { Platform } from "../../../infra/platform.ts";
+import { isPostgresOutage } from "../../../infra/postgres/connect.ts";
+import { readCheckpoints } from "../../../infra/postgres/projection.ts";
+import type { Database } from "../../../infra/postgres/tables.ts";
+import type { Progress } from "../../../schemas/api/server.ts";
+import { messageOf, StintError } from "../../../schemas/errors.ts";
+
+/** Long enough for the embedded database's first start. */
+const START_UP_MS = 15_000;
+const OUTAGE_MS = 1000;
+const CATCH_UP_MS = 1000;
+const UNDEFINED_TABLE = "42P01";
+
+export async function projectionProgress(platform: Platform, ends?: number[]): Promise<Progress> {
+  ends ??= await journalEnds(platform.store);
+  const positions = await readCheckpoints(platform.database, "projector", platform.store.id);
+  const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
+  return { done: sum(ends.map((end, partition) => Math.min(end, positions.get(partition) ?? 0))), total: sum(ends) };
+}
+
+/** Waits a little for a database that is starting, and then says plainly that it is down. */
+export async function whenReachable<Result>(query: () => Promise<Result>): Promise<Result> {
+  let outcome = undefined as { result: Result } | { error: unknown } | undefined;
+  await becomesTrueWithin(Math.max(OUTAGE_MS, START_UP_MS - performance.now()), async () => {
+    outcome = await query().then(
+      (result) => ({ result }),
+      (error: unknown) => {
+        if (!isPostgresOutage(error) && (error as { code?: string }).code !== UNDEFINED_TABLE) throw error;
+        return { error };
+      },
+    );
+    return "result" in outcome;
+  });
+  if (outcome && "result" in outcome) return outcome.result;
+  throw new StintError(
+    "unavailable",
+    "postgres_unavailable",
+    `The read models cannot be reached (${messageOf(outcome?.error)}). Runs go on, and stint show works. ` +
+      "Start Postgres and the projector, or correct STINT_DATABASE_URL.",
+  );
+}
+
+/** Gives the projector a moment to catch up first, so that callers see what they have just done. */
+export async function queryReadModels<Result>(
+  platform: Platform,
+  query: (db: Database) => Promise<Result>,
+): Promise<Result> {
+  const ends = await journalEnds(platform.store);
+  return whenReachable(async () => {
+    await becomesTrueWithin(CATCH_UP_MS, async () => {
+      const { done, total } = await projectionProgress(platform, ends);
+      return done === total;
+    });
+    return query(platform.database);
+  });
+}

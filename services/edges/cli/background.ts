@@ -1,0 +1,71 @@
+import { fork } from "node:child_process";
+import { closeSync, openSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { type ApiEntry, isAlive } from "../../../infra/api-registry.ts";
+import { pause } from "../../../infra/async/pause.ts";
+import { createOnce } from "../../../infra/create-once.ts";
+import type { Home } from "../../../infra/home.ts";
+import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
+import { say } from "./output.ts";
+
+/** A first start may have to fetch nats-server. */
+const START_UP_MS = 120_000;
+const POLL_MS = 50;
+const IDLE_EXIT_SECONDS = 15 * 60;
+/** Each caller sends its own. A server that kept the first caller's would spend them on everyone's runs. */
+const CALLERS_OWN = /^(ANTHROPIC|OPENAI)_/;
+
+/** What a background server tells the command that started it. */
+export type StartReport = { ready: true } | { kind: ErrorKind; code: string; message: string };
+
+/** Of several commands that find no server at once, one starts it and the others wait. */
+export async function startBackgroundServer(home: Home, find: () => Promise<ApiEntry | undefined>): Promise<ApiEntry> {
+  const turnPath = join(home.servers, "starting");
+  const logPath = join(home.root, "stint.log");
+  const deadline = performance.now() + START_UP_MS;
+  while (performance.now() < deadline) {
+    const starter = Number(createOnce(turnPath, String(process.pid)));
+    const isMyTurn = starter === process.pid;
+    try {
+      if (isMyTurn && !(await find())) await launch(home, logPath);
+    } finally {
+      if (isMyTurn || !isAlive(starter)) rmSync(turnPath, { force: true });
+    }
+    const entry = await find();
+    if (entry) return entry;
+    await pause(POLL_MS);
+  }
+  rmSync(turnPath, { force: true });
+  throw new StintError(
+    "unavailable",
+    "server_not_started",
+    `The server did not start in time. See ${logPath}, and try again.`,
+  );
+}
+
+async function launch(home: Home, logPath: string): Promise<void> {
+  const log = openSync(logPath, "a", 0o600);
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLERS_OWN.test(name)));
+  const server = fork(new URL("./main.js", import.meta.url), ["serve", "--idle-exit", String(IDLE_EXIT_SECONDS)], {
+    cwd: home.root,
+    env: { ...env, STINT_HOME: home.root, STINT_LOG_PATH: logPath },
+    detached: true,
+    stdio: ["ignore", log, log, "ipc"],
+  });
+  closeSync(log);
+
+  const report = await new Promise<StartReport>((resolve) => {
+    server.once("message", resolve);
+    server.once("close", () =>
+      resolve({
+        kind: "unavailable",
+        code: "server_not_started",
+        message: `The server ended at once. See ${logPath}.`,
+      }),
+    );
+  });
+  if (server.connected) server.disconnect();
+  server.unref();
+  if (!("ready" in report)) throw new StintError(report.kind, report.code, report.message);
+  say(`Started a Stint server in the background (log: ${logPath}). It leaves when idle, or on stint down.`);
+}

@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import { caller } from "../caller.ts";
+import { connect } from "../connect.ts";
+import { JSON_OPTION, type JsonOption, print, printJson } from "../output.ts";
+
+export function addControlCommands(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .argument("<run>")
+      .option(...JSON_OPTION);
+  const answer = ({ json }: JsonOption, value: object, text: string): void => (json ? printJson(value) : print(text));
+
+  command("steer", "send a message that the agent gets at its next turn")
+    .argument("<text>")
+    .action(async (runId: string, text: string, options: JsonOption) => {
+      const [client, sender] = await Promise.all([connect(), caller()]);
+      const { outcome, run } = await client.call("POST /v1/runs/{runId}/steer", {
+        params: { runId },
+        body: { ...sender, text },
+      });
+      const said =
+        outcome === "steered"
+          ? `${run.runId} gets it at its next turn.`
+          : `${runId} has ended, so ${run.runId} takes it.`;
+      answer(options, { outcome, runId: run.runId }, said);
+    });
+
+  command("pause", "pause a run at its next turn").action(async (runId: string, options: JsonOption) => {
+    const accepted = await (await connect()).call("POST /v1/runs/{runId}/pause", { params: { runId } });
+    answer(options, accepted, `${runId} pauses at its next turn. Go on with: stint resume ${runId}`);
+  });
+
+  command("resume", "let a paused run go on").action(async (runId: string, options: JsonOption) => {
+    answer(
+      options,
+      await (await connect()).call("POST /v1/runs/{runId}/resume", { params: { runId } }),
+      `${runId} goes on.`,
+    );
+  });
+
+  command("stop", "end a run and its continuations")
+    .option("--only", "end just this run; its continuation goes on by itself")
+    .action(async (runId: string, options: JsonOption & { only?: boolean }) => {
+      const request = { params: { runId }, body: { only: options.only } };
+      answer(options, await (await connect()).call("POST /v1/runs/{runId}/stop", request), `Asked ${runId} to stop.`);
+    });
+}

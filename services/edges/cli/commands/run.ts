@@ -1,0 +1,123 @@
+import { text as readAll } from "node:stream/consumers";
+import type { Command } from "commander";
+import type { StartedRun } from "../../../../schemas/api/runs.ts";
+import { messageOf, StintError } from "../../../../schemas/errors.ts";
+import type { StintClient } from "../../client/client.ts";
+import { caller } from "../caller.ts";
+import { connect } from "../connect.ts";
+import { EXIT_CANCELLED } from "../exit-codes.ts";
+import { followToEnd } from "../follow.ts";
+import { dollarsAsCents, wholeNumber } from "../options.ts";
+import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { formatLimits } from "../render/format.ts";
+import { localWorkspace } from "../workspace.ts";
+
+interface RunOptions extends JsonOption {
+  agent?: string;
+  model?: string;
+  maxTurns?: number;
+  restarts?: number;
+  maxCost?: number;
+  space?: string;
+  inPlace?: boolean;
+  detach?: boolean;
+  id?: string;
+}
+
+export function addRunCommands(program: Command): void {
+  program
+    .command("run")
+    .description("give an agent a task, and watch it work")
+    .argument("[prompt]", "the task; with - or none, it is read from standard input")
+    .option("--agent <name>", "an agent from stint.yaml")
+    .option("--model <provider/id>", "the model, such as anthropic/claude-sonnet-4-5")
+    .option("--max-turns <n>", "turns in one run; 0 is no limit", wholeNumber)
+    .option("--restarts <n>", "continuations after the turn limit, 0 to 5", wholeNumber)
+    .option("--max-cost <usd>", "one cap on the cost of the whole chain", dollarsAsCents)
+    .option("--space <id>", "go on in this space")
+    .option("--in-place", "work in the current folder")
+    .option("--detach", "print the run's id and return at once")
+    .option("--id <run-id>", "choose the run's id; asking again with it starts no second run")
+    .option(...JSON_OPTION)
+    .action(run);
+
+  program
+    .command("wait")
+    .description("wait for a run to end; leaving only detaches")
+    .argument("<run>")
+    .option(...JSON_OPTION)
+    .action(async (runId: string, options: JsonOption) =>
+      followToEnd(await connect(), runId, { ...options, steps: false }),
+    );
+}
+
+async function run(given: string | undefined, options: RunOptions): Promise<void> {
+  const [prompt, workspace] = await Promise.all([readPrompt(given), localWorkspace()]);
+  const [client, sender] = await Promise.all([connect(), caller()]);
+  const starting = client.call("POST /v1/runs", {
+    body: {
+      ...sender,
+      prompt,
+      workspace: workspace.name,
+      workspaceSettings: workspace.settings,
+      folder: workspace.folder,
+      agent: options.agent,
+      runId: options.id,
+      spaceId: options.space,
+      settings: {
+        model: options.model,
+        max_turns: options.maxTurns,
+        turn_limit_restarts: options.restarts,
+        max_chain_cost_cents: options.maxCost,
+      },
+    },
+  });
+  if (!options.detach) stopOnSignal(client, starting);
+  const started = await starting;
+  say(introduce(started));
+  if (!options.detach) await followToEnd(client, started.run.runId, { json: options.json, steps: true });
+  else if (options.json) printJson(started.run);
+  else print(started.run.runId);
+}
+
+async function readPrompt(given: string | undefined): Promise<string> {
+  const isPiped = given === "-" || (given === undefined && !process.stdin.isTTY);
+  const prompt = isPiped ? await readAll(process.stdin) : given;
+  if (prompt?.trim()) return prompt;
+  throw new StintError("invalid", "prompt_missing", 'Say what the agent should do: stint run "Fix the failing test."');
+}
+
+/** The first signal stops the chain, and the command waits for its ending. A second one leaves at once. */
+function stopOnSignal(client: StintClient, starting: Promise<StartedRun>): void {
+  let isStopping = false;
+  const stop = async (): Promise<void> => {
+    if (isStopping) process.exit(EXIT_CANCELLED);
+    isStopping = true;
+    const { runId } = (await starting).run;
+    await client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: {} });
+  };
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.on(signal, () => {
+      stop().catch((error: unknown) => {
+        say(`stint: The run was not stopped. ${messageOf(error)}`);
+        process.exit(EXIT_CANCELLED);
+      });
+    });
+  }
+}
+
+function introduce({ outcome, run: { runId, spaceId, runs }, settings, place }: StartedRun): string {
+  const heading = {
+    started: `Run ${runId} in space ${spaceId}`,
+    existed: `Run ${runId} exists already, so no new one was started`,
+    steered: `The agent is at work in run ${runId}, and gets this message at its next turn`,
+  }[outcome];
+  return [
+    heading,
+    `  agent    ${runs[0]?.agent.name}`,
+    `  model    ${settings.model}`,
+    `  limits   ${formatLimits(settings)}`,
+    "  sandbox  none",
+    `  folder   ${place.path} (in place)`,
+  ].join("\n");
+}

@@ -1,0 +1,46 @@
+import type { RunReport } from "../../../schemas/api/runs.ts";
+import type { StreamItem } from "../../../schemas/api/stream.ts";
+import type { StintClient } from "../client/client.ts";
+import { exitCodeOf } from "./exit-codes.ts";
+import { type JsonOption, print, printJson, say } from "./output.ts";
+import { formatEnding } from "./render/format.ts";
+import { isPartial, openProgress } from "./render/progress.ts";
+
+/** Waits for a chain to end, prints its result, and sets the exit code. */
+export async function followToEnd(
+  client: StintClient,
+  runId: string,
+  options: JsonOption & { steps: boolean },
+): Promise<void> {
+  const progress =
+    options.steps && !options.json ? await openProgress({ stream: process.stderr, brief: true }) : undefined;
+  // The answer and a last error are printed with the result. Only what comes next shows that a segment is neither.
+  let held: StreamItem[] = [];
+  try {
+    for await (const item of client.stream("GET /v1/runs/{runId}/stream", {
+      params: { runId },
+      query: { follow: true },
+    })) {
+      const mayBeLast = (item.type === "text" && !isPartial(item)) || (item.type === "error" && !item.retryAt);
+      if (mayBeLast) held.push(item);
+      else if (item.type === "usage" || item.type === "done") progress?.show(item);
+      else {
+        for (const each of [...held, item]) progress?.show(each);
+        held = [];
+      }
+    }
+  } finally {
+    progress?.close();
+  }
+  const report = await client.call("GET /v1/runs/{runId}", { params: { runId } });
+  if (options.json) printJson(report);
+  else if (report.answer) print(report.answer);
+  if (report.error) say(`stint: ${report.error}`);
+  if (!options.json) say(formatEnding(report));
+  if (canGoOn(report)) say(`Go on with: stint run --space ${report.spaceId} "continue"`);
+  process.exitCode = exitCodeOf(report);
+}
+
+function canGoOn({ status }: RunReport): boolean {
+  return status !== "completed" && status !== "error";
+}

@@ -1,0 +1,22 @@
+import { InvalidArgumentError } from "commander";
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+export function dollarsAsCents(text: string): number {
+  const cents = /^\$?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(`${text.replace("$", "")}e2`) : 0;
+  if (cents === 0) throw new InvalidArgumentError("Give US dollars above 0, such as 2.50.");
+  return cents;
+}
+
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(",")
+      .map((item) => item.trim())
+      .filter(Boolean),
+  ];
+}

@@ -1,0 +1,56 @@
+import { pino } from "pino";
+import { messageOf, StintError } from "../../../schemas/errors.ts";
+import { type Runtime, startRuntime } from "../../runtime.ts";
+import type { StartReport } from "./background.ts";
+import { EXIT_ERROR } from "./exit-codes.ts";
+
+export interface ServeOptions {
+  only?: string[];
+  except?: string[];
+  host: string;
+  port?: number;
+  maxRuns?: number;
+  drain?: number;
+  idleExit?: number;
+}
+
+/** Runs until a signal or `stint down`, and then drains. A second signal leaves at once, as a crash would. */
+export async function serve({ only, except, host, port, maxRuns, drain, idleExit }: ServeOptions): Promise<void> {
+  const log = pino({ level: process.env.STINT_LOG_LEVEL || "info", base: { pid: process.pid } });
+  const inMs = (seconds: number | undefined): number | undefined => seconds && seconds * 1000;
+  const starting = startRuntime({
+    log,
+    only,
+    except,
+    api: { host, port, idleExitMs: inMs(idleExit) },
+    worker: { maxRuns, drainMs: inMs(drain), logPath: process.env.STINT_LOG_PATH },
+  });
+
+  let signals = 0;
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => {
+      if (signals++ > 0) process.exit(EXIT_ERROR);
+      starting.then((runtime) => runtime.stop()).catch(() => {});
+    });
+  }
+
+  const runtime = await reportStart(starting);
+  log.info({ services: runtime.services }, "ready");
+  await runtime.stopped;
+  log.info("stopped");
+  process.exit();
+}
+
+/** Tells the command that started this server in the background, if one did. */
+async function reportStart(starting: Promise<Runtime>): Promise<Runtime> {
+  const report = (message: StartReport): void => void process.send?.(message, () => {});
+  try {
+    const runtime = await starting;
+    report({ ready: true });
+    return runtime;
+  } catch (error) {
+    const { kind, code } = error instanceof StintError ? error : ({ kind: "unavailable", code: "internal" } as const);
+    report({ kind, code, message: messageOf(error) });
+    throw error;
+  }
+}

@@ -1,0 +1,9 @@
+import type { Service } from "../../infra/async/service.ts";
+import type { Platform } from "../../infra/platform.ts";
+import { startProjections } from "../../infra/postgres/projection.ts";
+import { runsProjection } from "./runs.ts";
+
+/** Fills the read models. A new one is a migration, a file here and an entry in this list. */
+export async function startProjector(platform: Platform): Promise<Service> {
+  return startProjections("projector", platform, [runsProjection]);
+}

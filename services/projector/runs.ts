@@ -1,0 +1,72 @@
+import type { Transaction } from "kysely";
+import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
+import type { Projection } from "../../infra/postgres/projection.ts";
+import type { Tables } from "../../infra/postgres/tables.ts";
+import { pendingLog, runLogEntity } from "../../machines/run/run-log.ts";
+import { identityFor } from "../../machines/space/request.ts";
+import type { RunLog } from "../../schemas/run.ts";
+
+/** The run log of every run, from the moment that its space orders it. */
+export const runsProjection: Projection = {
+  wants: (kind, type) => kind === "run" || type === "work.opened",
+  async apply(transaction, commits) {
+    const changed = await foldRuns(transaction, commits);
+    const ordered = commits.flatMap(orderedRuns).filter(({ runId }) => !changed.has(runId));
+    const rows = [...[...changed.values()].map((log) => rowOf(log, true)), ...ordered.map((log) => rowOf(log, false))];
+    if (rows.length === 0) return;
+    await transaction
+      .insertInto("stint_runs")
+      .values(rows)
+      .onConflict((conflict) =>
+        conflict
+          .column("run_id")
+          .doUpdateSet((row) => ({
+            status: row.ref("excluded.status"),
+            requested_at: row.ref("excluded.requested_at"),
+            exists: true,
+            log: row.ref("excluded.log"),
+          }))
+          // The order is in another partition than its run, and may be read after it.
+          .where("excluded.exists", "=", true),
+      )
+      .execute();
+  },
+};
+
+async function foldRuns(transaction: Transaction<Tables>, all: Commit[]): Promise<Map<string, RunLog>> {
+  const commits = all.filter((commit) => isCommitOf("run", commit));
+  const logs = new Map<string, RunLog>();
+  if (commits.length === 0) return logs;
+  const rows = await transaction
+    .selectFrom("stint_runs")
+    .select(["run_id", "log"])
+    .where("run_id", "in", [...new Set(commits.map(({ entity }) => entity.id))])
+    .where("exists", "=", true)
+    .execute();
+  for (const row of rows) logs.set(row.run_id, JSON.parse(row.log) as RunLog);
+  for (const { entity, events } of commits as Commit<"run">[]) {
+    const log = events.reduce(runLogEntity.evolve, logs.get(entity.id));
+    if (log) logs.set(entity.id, log);
+  }
+  return logs;
+}
+
+function orderedRuns(commit: Commit): RunLog[] {
+  const where = { workspace: commit.origin.workspace, spaceId: commit.entity.id };
+  return commit.events.flatMap(({ type, at, data }) =>
+    type === "work.opened" ? pendingLog({ ...identityFor(data, where), ...data.terms, task: data.task }, at) : [],
+  );
+}
+
+function rowOf(log: RunLog, exists: boolean): Tables["stint_runs"] {
+  return {
+    run_id: log.runId,
+    workspace: log.workspace,
+    space_id: log.spaceId,
+    agent: log.agent.name,
+    status: log.status,
+    requested_at: log.requestedAt,
+    exists,
+    log: JSON.stringify(log),
+  };
+}

@@ -1,0 +1,28 @@
+import type { Commit } from "../../infra/journal/commit.ts";
+import { FORMAT_VERSION } from "../../schemas/commit.ts";
+import { type CloudEvent, specOf } from "../../schemas/events/public.ts";
+
+export function isPublished(kind: string, type: string, publishSteps: boolean): boolean {
+  const spec = specOf(kind, type);
+  return spec?.published !== undefined && (publishSteps || !spec.step);
+}
+
+export function cloudEventsOf({ entity, origin, events }: Commit): CloudEvent[] {
+  return events
+    .filter(({ type }) => isPublished(entity.kind, type, origin.publishSteps ?? false))
+    .map(({ id, type, at, data }) => ({
+      specversion: "1.0",
+      id,
+      source: `/stint/${origin.workspace}/${entity.kind}/${entity.id}`,
+      type,
+      subject: entity.id,
+      time: at,
+      datacontenttype: "application/json",
+      workspace: origin.workspace,
+      entitykind: entity.kind,
+      schemaversion: FORMAT_VERSION,
+      correlationid: origin.correlationId,
+      causationid: origin.causationId,
+      data: specOf(entity.kind, type)?.published?.parse(data),
+    }));
+}

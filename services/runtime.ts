@@ -1,0 +1,113 @@
+import { finishesWithin } from "../infra/async/pause.ts";
+import type { Service } from "../infra/async/service.ts";
+import { openHome } from "../infra/home.ts";
+import { type Log, silentLog } from "../infra/log.ts";
+import { onDownRequested } from "../infra/nats/down.ts";
+import { durabilityWarning } from "../infra/nats/durability.ts";
+import { openPlatform, type Platform, type PlatformOptions } from "../infra/platform.ts";
+import { StintError } from "../schemas/errors.ts";
+import { startDispatcher } from "./dispatcher/dispatcher.ts";
+import { type ApiOptions, startApi } from "./edges/api/api.ts";
+import { startProjector } from "./projector/projector.ts";
+import { startRelay } from "./relay/relay.ts";
+import { startScheduler } from "./scheduler/scheduler.ts";
+import { startWorker, type WorkerOptions } from "./worker/worker.ts";
+
+/** Enough for the reactions in hand. What is cut off after that is delivered again. */
+const REACTIONS_MS = 5000;
+
+export interface RuntimeOptions extends Pick<PlatformOptions, "models"> {
+  /** Holds STINT_HOME, STINT_NATS_URL and the like. By default this process's environment. */
+  env?: NodeJS.ProcessEnv;
+  log?: Log;
+  only?: string[];
+  except?: string[];
+  api?: ApiOptions;
+  worker?: WorkerOptions;
+}
+
+export interface Runtime {
+  platform: Platform;
+  services: string[];
+  /** Drains and closes everything. It is also what `stint down` and the idle time-out call. */
+  stop(): Promise<void>;
+  stopped: Promise<void>;
+}
+
+interface ServiceEntry {
+  start(platform: Platform, options: RuntimeOptions): Promise<Service>;
+  usesDatabase?: true;
+}
+
+/** Every service. A new one is a folder and a line here. */
+const SERVICES: Record<string, ServiceEntry> = {
+  relay: { start: startRelay },
+  dispatcher: { start: startDispatcher },
+  scheduler: { start: startScheduler },
+  projector: { start: startProjector, usesDatabase: true },
+  worker: { start: (platform, { worker, env }) => startWorker(platform, { ...worker, env }) },
+  api: { start: (platform, { api }) => startApi(platform, api), usesDatabase: true },
+};
+
+/** The composition root: starts the chosen services on one platform. */
+export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const { env = process.env, log = silentLog } = options;
+  const chosen = chooseServices(options);
+  const platform = await openPlatform({
+    log,
+    env,
+    home: openHome(env.STINT_HOME),
+    natsUrl: env.STINT_NATS_URL || undefined,
+    databaseUrl: env.STINT_DATABASE_URL || undefined,
+    partitions: countIn(env, "STINT_PARTITIONS", 64),
+    replicas: countIn(env, "STINT_NATS_REPLICAS", 5),
+    usesDatabase: chosen.some(([, entry]) => entry.usesDatabase),
+    models: options.models,
+  });
+
+  const running = new Map<string, Service>();
+  let requestStop = (): void => {};
+  const stopped = new Promise<void>((resolve) => (requestStop = resolve)).then(() => drain(platform, running));
+  const stop = (): Promise<void> => {
+    requestStop();
+    return stopped;
+  };
+  try {
+    const withIdleExit = { ...options, api: { ...options.api, onIdle: requestStop } };
+    for (const [name, entry] of chosen) running.set(name, await entry.start(platform, withIdleExit));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  onDownRequested(platform.store.connection, platform.home, requestStop);
+  void durabilityWarning(platform.store).then((warning) => warning && log.warn(warning));
+  return { platform, services: [...running.keys()], stop, stopped };
+}
+
+/** The worker goes first, so that what its runs record on the way out is still relayed and shown. */
+async function drain(platform: Platform, running: Map<string, Service>): Promise<void> {
+  await running.get("worker")?.stop();
+  running.delete("worker");
+  await finishesWithin(REACTIONS_MS, Promise.all([...running.values()].map((service) => service.stop())));
+  await platform.close();
+}
+
+function chooseServices({ only, except = [] }: RuntimeOptions): [string, ServiceEntry][] {
+  const known = Object.keys(SERVICES);
+  const unknown = [...(only ?? []), ...except].find((name) => !known.includes(name));
+  const chosen = Object.entries(SERVICES).filter(([name]) => (only?.includes(name) ?? true) && !except.includes(name));
+  if (unknown === undefined && chosen.length > 0) return chosen;
+  const fault = unknown === undefined ? "That leaves no service to run." : `There is no service "${unknown}".`;
+  throw new StintError("invalid", "service_unknown", `${fault} Choose from: ${known.join(", ")}.`);
+}
+
+function countIn(env: NodeJS.ProcessEnv, name: string, max: number): number | undefined {
+  if (!env[name]) return undefined;
+  const count = Number(env[name]);
+  if (Number.isInteger(count) && count >= 1 && count <= max) return count;
+  throw new StintError(
+    "invalid",
+    "environment_invalid",
+    `${name} is "${env[name]}". Give a whole number from 1 to ${max}.`,
+  );
+}

@@ -1,0 +1,92 @@
+import { withUniqueCallIds } from "../../../machines/context/call-ids.ts";
+import { estimateUsage } from "../../../machines/context/estimate.ts";
+import { modelFailed } from "../../../machines/run/backoff.ts";
+import { noSpend } from "../../../machines/run/spend.ts";
+import type { ModelRequest } from "../../../schemas/conversation.ts";
+import type { NewRunEvent } from "../../../schemas/events/run.ts";
+import type { ModelCallOptions, ModelFailure, ModelReply } from "../../../schemas/model.ts";
+import type { CostCents, Usage } from "../../../schemas/usage.ts";
+import type { Hold } from "../hold.ts";
+
+export async function callModel(hold: Hold, request: ModelRequest, finale: boolean): Promise<void> {
+  const modelCall = hold.context.modelCalls;
+  const reply = await ask(hold, request, (type, text) => {
+    if (type !== "toolCall") hold.live.add({ type, text, modelCall });
+  });
+  if (!reply) return;
+  if ("failure" in reply) return hold.record(failed(hold, reply.failure));
+  const { conversation } = hold.log.state;
+  const parts = withUniqueCallIds(conversation, reply.parts);
+  const paid = await priceOf(hold, reply.usage ?? estimateUsage(conversation, parts));
+  hold.record({
+    type: "model.replied",
+    data: { ...paid, parts, truncated: reply.truncated, finale: finale || undefined },
+  });
+}
+
+export async function summarise(hold: Hold, request: ModelRequest, messageCount: number): Promise<void> {
+  const reply = await ask(hold, request, () => {});
+  if (!reply) return;
+  if ("failure" in reply) {
+    if (reply.failure.kind !== "fatal") return hold.record(failed(hold, reply.failure));
+    // The model may refuse a summary and still do the work, so excerpts stand in.
+    const unpaid = await priceOf(hold, noSpend(true).usage);
+    return hold.record({ type: "context.summarised", data: { ...unpaid, messageCount, summary: "" } });
+  }
+  const summary = reply.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const paid = await priceOf(hold, reply.usage ?? estimateUsage(request, reply.parts));
+  hold.record({ type: "context.summarised", data: { ...paid, messageCount, summary } });
+}
+
+function isPaidFor({ type }: NewRunEvent): boolean {
+  return type === "model.replied" || type === "context.summarised";
+}
+
+/** Makes one attempt, and gives nothing if it was interrupted. */
+async function ask(
+  hold: Hold,
+  request: ModelRequest,
+  show: ModelCallOptions["onDelta"],
+): Promise<ModelReply | { failure: ModelFailure } | undefined> {
+  const { signal, watchdog, log } = hold;
+  const { model } = await hold.model();
+  // A crash may lose one paid reply, but never a series of them.
+  if (log.hasUnstored(isPaidFor)) await log.stored();
+  if (signal.aborted) return undefined;
+
+  const onDelta: ModelCallOptions["onDelta"] = (kind, text) => {
+    watchdog.heard();
+    show(kind, text);
+  };
+  const outcome = await watchdog
+    .watch(() => model.reply(request, { signal, onDelta }))
+    .catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    })
+    .finally(() => hold.live.endStep());
+  if (outcome) return outcome;
+  hold.record(interrupted(hold));
+  return undefined;
+}
+
+function failed(hold: Hold, failure: ModelFailure): NewRunEvent {
+  return modelFailed(hold.context, {
+    failure,
+    elapsedMs: hold.watchdog.lapMs(),
+    nowMs: Date.now(),
+    jitter: Math.random(),
+  });
+}
+
+function interrupted({ watchdog }: Hold): NewRunEvent {
+  const message = "The call was interrupted.";
+  return {
+    type: "model.failed",
+    data: { kind: "interrupted", code: "interrupted", message, elapsedMs: watchdog.lapMs() },
+  };
+}
+
+async function priceOf(hold: Hold, usage: Usage): Promise<{ usage: Usage; costCents: CostCents; elapsedMs: number }> {
+  const { model } = await hold.model();
+  return { usage, costCents: model.costCents(usage), elapsedMs: hold.watchdog.lapMs() };
+}

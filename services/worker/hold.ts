@@ -1,0 +1,78 @@
+import { OwnedLog } from "../../infra/journal/owned-log.ts";
+import type { OpenModel } from "../../infra/model-source.ts";
+import type { ProcessScope } from "../../infra/processes/scope.ts";
+import { requestIn, type RunContext } from "../../machines/run/context.ts";
+import { livenessNews, type RunState, runStateEntity } from "../../machines/run/state.ts";
+import type { NewRunEvent } from "../../schemas/events/run.ts";
+import type { RunRequest } from "../../schemas/run.ts";
+import type { Claim } from "./claim.ts";
+import { LiveFeed } from "./live-feed.ts";
+import { Watchdog } from "./watchdog.ts";
+import type { Workbench } from "./workbench.ts";
+
+/** One worker's hold on one run, from its claim until it lets go. It has the means to act, and no progress of its own. */
+export class Hold {
+  readonly bench: Workbench;
+  readonly request: RunRequest;
+  readonly epoch: number;
+  readonly log: OwnedLog<"run", RunState>;
+  readonly processes: ProcessScope;
+  readonly watchdog: Watchdog;
+  readonly live: LiveFeed;
+  #interruption = new AbortController();
+  #model: Promise<OpenModel> | undefined;
+  #secrets: Promise<string[]> | undefined;
+
+  constructor(bench: Workbench, { claimed, epoch, origin }: Claim) {
+    const { platform, processes, clock } = bench;
+    this.bench = bench;
+    this.request = requestIn(claimed.state.run.context);
+    this.epoch = epoch;
+    const { runId, rootRunId } = this.request;
+    this.log = new OwnedLog(platform.journal, {
+      entity: runStateEntity,
+      id: runId,
+      origin,
+      claimed,
+      isFenced: ({ run }) => run.context.owner?.epoch !== epoch,
+      onChange: () => {
+        if (this.log.failure || this.context.inbox.stop) this.interrupt();
+      },
+    });
+    this.processes = processes.scope({ rootRunId, runId, epoch });
+    this.watchdog = new Watchdog(clock, this);
+    this.live = new LiveFeed(platform.store.connection, runId);
+  }
+
+  get context(): RunContext {
+    return this.log.state.run.context;
+  }
+
+  /** Aborts when the step that is under way has to end. The run's state then says why. */
+  get signal(): AbortSignal {
+    return this.#interruption.signal;
+  }
+
+  interrupt(): void {
+    const interrupted = this.#interruption;
+    this.#interruption = new AbortController();
+    interrupted.abort();
+  }
+
+  record(...events: NewRunEvent[]): void {
+    this.log.record(events);
+    const news = livenessNews(this.log.state);
+    if (news.length > 0) this.log.record(news);
+  }
+
+  model(): Promise<OpenModel> {
+    const known = this.context.setup ?? this.request.setup;
+    return (this.#model ??= this.bench.platform.models.open(this.request, known?.windowTokens));
+  }
+
+  /** What no output of this run may show. */
+  secrets(): Promise<string[]> {
+    const { store, credentials } = this.bench.platform;
+    return (this.#secrets ??= store.outages.waitOut(() => credentials.secretValues(this.request.credentialRef)));
+  }
+}
