@@ -13,15 +13,16 @@ export interface HttpRequest {
 /** Callers set their own limits. Those of `fetch` would end a slow local model's first token at 300 s. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
-let agents: Promise<{ direct: Dispatcher; proxied: Dispatcher }> | undefined;
+const agents: { Agent?: Promise<Dispatcher>; EnvHttpProxyAgent?: Promise<Dispatcher> } = {};
+
+function agentFor(url: string): Promise<Dispatcher> {
+  const kind = isLocal(url) ? "Agent" : "EnvHttpProxyAgent";
+  return (agents[kind] ??= import("undici").then((undici) => new undici[kind]()));
+}
 
 /** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */
 export async function send(url: string, { headers, body, signal }: HttpRequest): Promise<HttpResponse> {
-  agents ??= import("undici").then(({ Agent, EnvHttpProxyAgent }) => ({
-    direct: new Agent(),
-    proxied: new EnvHttpProxyAgent(),
-  }));
-  const agent = (await agents)[isLocal(url) ? "direct" : "proxied"];
+  const agent = await agentFor(url);
   const { origin, pathname: path } = new URL(url);
   const method = body === undefined ? "GET" : "POST";
   return agent.request({ origin, path, method, headers, body, signal, ...NO_TIMEOUTS });
