@@ -1,7 +1,7 @@
 import { type Stats, constants } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { StintError } from "../../../../schemas/errors.ts";
-import { isMissing } from "./resolve-inside.ts";
+import { orMissing } from "./resolve-inside.ts";
 
 export function notFound(name: string): StintError {
   return new StintError("notFound", "file_not_found", `${name} does not exist. Check the path.`);
@@ -20,9 +20,8 @@ export async function withRegularFile<Value>(
   use: (file: FileHandle, stats: Stats) => Promise<Value>,
 ): Promise<Value> {
   const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
-  const file = await open(realPath, flags).catch((error: unknown) => {
-    throw isMissing(error) ? notFound(name) : error;
-  });
+  const file = await orMissing(open(realPath, flags));
+  if (!file) throw notFound(name);
   try {
     const stats = await file.stat();
     refuseUnlessRegular(stats, name);

@@ -7,7 +7,13 @@ const MAX_LINKS = 40;
 
 type Roots = Pick<CallContext, "workdir" | "scratchDir">;
 
-export const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === "ENOENT";
+/** Undefined when the operation fails because there is no such file. */
+export function orMissing<Value>(operation: Promise<Value>): Promise<Value | undefined> {
+  return operation.catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT") return undefined;
+    throw error;
+  });
+}
 
 export const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
@@ -24,15 +30,12 @@ export async function resolveInside(path: string, { workdir, scratchDir }: Roots
 
 /** Like `realpath`, but for a missing file or a dangling symlink it gives where a write would land. */
 async function realPathOf(path: string, budget = { links: MAX_LINKS }): Promise<string> {
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if (!isMissing(error) || budget.links < 0) throw error;
-  }
+  const real = await orMissing(realpath(path));
+  if (real !== undefined) return real;
   const folder = await realPathOf(dirname(path), budget);
   const entry = join(folder, basename(path));
   const target = await readlink(entry).catch(() => undefined);
   if (target === undefined) return entry;
-  budget.links--;
+  if (--budget.links < 0) throw new StintError("invalid", "symlink_loop", `${path} is a loop of symlinks. Remove it.`);
   return realPathOf(startingAt(folder, target), budget);
 }
