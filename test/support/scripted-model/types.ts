@@ -38,7 +38,7 @@ export interface ScriptedRequest extends Conversation {
   body: any;
 }
 
-export interface ScriptedUsage {
+interface ScriptedUsage {
   /** Cached tokens included. */
   inputTokens: number;
   outputTokens: number;
