@@ -1,8 +1,8 @@
 // Makes a fresh clone ready to run. Plain JavaScript, because nothing is installed yet.
 import { spawnSync } from "node:child_process";
-import { statSync } from "node:fs";
+import { lstatSync } from "node:fs";
 
-const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const statOf = (path) => lstatSync(path, { throwIfNoEntry: false });
 
 function npm(...args) {
   // Standard output stays free for the command that follows, which may print JSON.
@@ -10,5 +10,16 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) npm("ci", "--include=dev");
+if (process.versions.node.localeCompare("20.19", "en", { numeric: true }) < 0) {
+  console.error(`Stint needs Node.js 20.19 or later, and this is ${process.versions.node}. Install a newer one.`);
+  process.exit(1);
+}
+
+// A linked node_modules belongs to another checkout, and npm ci would empty it.
+const isLinked = statOf("node_modules")?.isSymbolicLink();
+const isStale = (statOf("node_modules/.package-lock.json")?.mtimeMs ?? 0) < statOf("package-lock.json").mtimeMs;
+if (isStale && !isLinked) {
+  console.error("Installing the dependencies.");
+  npm("ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error");
+}
 npm("run", "--silent", "build");
