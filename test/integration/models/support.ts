@@ -42,10 +42,10 @@ export async function clientFor(wire: WireName, url: string, options: Options = 
   const deltas: [string, string][] = [];
   const tools = [{ name: "bash", description: "Runs a command.", inputSchema: { type: "object", properties: {} } }];
 
-  const call = (messages = [user("Go.")], rest: Partial<ModelRequest> = {}, signal = new AbortController().signal) =>
+  const call = (messages = [user("Go.")], rest: Partial<ModelRequest> = {}, signal?: AbortSignal) =>
     model.reply(
       { model: settings.model, system: "Be brief.", messages, tools, toolChoice: "auto", ...rest },
-      { signal, onDelta: (kind, text) => void deltas.push([kind, text]) },
+      { signal: signal ?? new AbortController().signal, onDelta: (kind, text) => void deltas.push([kind, text]) },
     );
 
   return {
