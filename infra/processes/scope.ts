@@ -34,7 +34,7 @@ export interface StartedCommand extends Started {
   outputClosed: Promise<void>;
 }
 
-export interface StartedProgram extends Started {
+interface StartedProgram extends Started {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;

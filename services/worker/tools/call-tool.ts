@@ -1,7 +1,7 @@
 import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import { abandonOnAbort } from "./abort.ts";
-import { collectAttachments, prepareAttachDir } from "./output/attachments.ts";
+import { attachDirOf, collectAttachments } from "./output/attachments.ts";
 import { Capture } from "./output/capture.ts";
 import { presentResult } from "./output/present.ts";
 import { createScratchDir } from "./output/scratch.ts";
@@ -23,10 +23,9 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
     maxResultChars,
     print: (output) => capture.print(output),
     prepareEnvironment: async () => {
-      await createScratchDir(scratchDir);
-      if (!settings.attachments) return context.env;
-      attachDir = await prepareAttachDir(context);
-      return { ...context.env, STINT_ATTACH_DIR: attachDir };
+      attachDir = settings.attachments ? attachDirOf(context) : undefined;
+      await createScratchDir(attachDir ?? scratchDir);
+      return attachDir === undefined ? context.env : { ...context.env, STINT_ATTACH_DIR: attachDir };
     },
   };
 

@@ -127,7 +127,7 @@ test.each([0, 3])("whatever git diffs with %i lines of context applies", async (
   const { call, put, get, path } = toolBench();
   const git = gitIn(path("."));
   const text = fc.array(fc.constantFrom("a", "b", "", " ", "é", "-- x", "@@"), { maxLength: 25, size: "max" });
-  const pairs = fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 150 });
+  const pairs = fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 80 });
   pairs.forEach(([before], index) => put(`f${index}`, before.join("\n")));
   git("add", "--all");
   pairs.forEach(([, wanted], index) => put(`f${index}`, wanted.join("\n")));

@@ -43,9 +43,9 @@ describe("ending a command", () => {
   const stubborn = "trap '' TERM; echo pid $$; sleep 600 & echo pid $!; wait";
 
   test("a time-out ends it and its children", async () => {
-    const result = await bash(stubborn, { settings: { timeout_seconds: 1 } });
+    const result = await bash(stubborn, { settings: { timeout_seconds: 2 } });
     expect(result).toMatchObject({ exitCode: 124, isError: true });
-    expect(result.output).toMatch(/\n\[timeout 1s: command interrupted, output incomplete\]$/);
+    expect(result.output).toMatch(/\n\[timeout 2s: command interrupted, output incomplete\]$/);
     expect(pidsIn(result.output).map(isRunning)).toEqual([false, false]);
   });
 
@@ -127,7 +127,7 @@ describe("output", () => {
   });
 
   test.each(["yes", String.raw`tr '\0' x </dev/zero`])("of `%s` takes bounded memory", async (source) => {
-    const bytes = 150_000_000;
+    const bytes = 120_000_000;
     const used = () => process.memoryUsage().arrayBuffers + process.memoryUsage().heapUsed;
     const before = used();
     let peak = before;

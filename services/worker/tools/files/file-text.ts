@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { StintError } from "../../../../schemas/errors.ts";
 import { withRegularFile } from "./regular-file.ts";
 
-const MAX_EDIT_BYTES = 32 * 1024 * 1024;
+const MAX_EDIT_BYTES = 16 * 1024 * 1024;
 
 export const BOM = "\xef\xbb\xbf";
 

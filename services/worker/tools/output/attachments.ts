@@ -1,4 +1,4 @@
-import { lstat, mkdir, readdir, rename } from "node:fs/promises";
+import { lstat, readdir, rename } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { showNul } from "../../../../machines/text/binary.ts";
 import { firstChars } from "../../../../machines/text/cut.ts";
@@ -23,10 +23,8 @@ export interface Collected {
 }
 
 /** Each run has its own folder, so that runs of one chain that work at once do not take each other's images. */
-export async function prepareAttachDir({ scratchDir, processes }: CallContext): Promise<string> {
-  const attachDir = join(scratchDir, `attach-${processes.owner.runId}`);
-  await mkdir(attachDir, { recursive: true });
-  return attachDir;
+export function attachDirOf({ scratchDir, processes }: CallContext): string {
+  return join(scratchDir, `attach-${processes.owner.runId}`);
 }
 
 /** The note for a file that is too large to send, which therefore need not be read. */

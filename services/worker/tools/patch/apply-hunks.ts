@@ -21,8 +21,8 @@ interface Placed {
   hunk: Hunk;
   start: number;
   length: number;
-  /** A later place where the hunk fits as well, when nothing in the patch chooses between the two. */
-  rival?: number | undefined;
+  /** Tests another place, if nothing in the patch would choose between the two. */
+  alsoFits?: ((at: number) => boolean) | undefined;
 }
 
 /** Applies hunks to a byte string. Lines that they do not change keep their bytes, and new ones follow their endings. */
@@ -67,8 +67,11 @@ function placeHunks(lines: readonly string[], hunks: readonly Hunk[], name: stri
     from = found.start + found.length;
     if (hunk.near !== undefined) drift = found.start - hunk.near;
   }
-  for (const [index, { start, length, rival }] of placed.entries()) {
-    if (rival === undefined || rival + length > (placed[index + 1]?.start ?? lines.length)) continue;
+  for (const [index, { start, length, alsoFits }] of placed.entries()) {
+    // The order of the hunks rules out any place past the next one.
+    const last = (placed[index + 1]?.start ?? lines.length) - length;
+    const rival = alsoFits && nearest(alsoFits, start + 1, start + 1, last);
+    if (rival === undefined) continue;
     const places = `line ${start + 1} and at line ${rival + 1}`;
     throw patchError(`Hunk ${index + 1} of ${name} fits at ${places}. Add more of the lines around it.`);
   }
@@ -100,8 +103,7 @@ function placeHunk(lines: readonly string[], hunk: Hunk, from: number, drift: nu
     const start = hunk.atEnd ? (fits(last) ? last : undefined) : nearest(fits, near ?? first, first, last);
     if (start === undefined) continue;
     const isPinned = hunk.atEnd || hunk.anchors.length > 0 || near !== undefined;
-    const rival = isPinned ? undefined : nearest(fits, start + 1, start + 1, last);
-    return { hunk, start, length: old.length, rival };
+    return { hunk, start, length: old.length, alsoFits: isPinned ? undefined : fits };
   }
 
   const present = new Set(lines.map(trimEnd));
