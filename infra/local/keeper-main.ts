@@ -15,6 +15,7 @@ try {
   const lock = await takeLock(process.cwd());
   if (lock) {
     if (fstatSync(process.stderr.fd).size > MAX_LOG_BYTES) ftruncateSync(process.stderr.fd);
+    console.error(`${new Date().toISOString()} keeper: runs as process ${process.pid}`);
     const keeper = new Keeper(lock);
     process.on("SIGTERM", () => void keeper.end());
     keeper.listen();

@@ -1,7 +1,7 @@
 // PGlite as a server. It keeps its data, and listens, in the current folder.
 import { existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
-import { PGlite } from "@electric-sql/pglite";
+import { PGlite, protocol } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { messageOf } from "../../schemas/errors.ts";
 import { PGLITE_DATA, PGLITE_READY, PGLITE_SOCKET } from "./pglite-server.ts";
@@ -27,7 +27,31 @@ async function open(): Promise<PGlite> {
   return PGlite.create(PGLITE_DATA);
 }
 
+/** After a panic, as on a full disk, PGlite would live on without ever answering. Ending gets it restarted. */
+function endOnPanic(db: PGlite): void {
+  Object.assign(db.Module, {
+    onAbort() {
+      console.error("Postgres gave up. Is the disk full?");
+      process.exit(1);
+    },
+  });
+}
+
+/**
+ * The socket server rolls back for a client that vanished, through `exec`. If that client's query had just failed,
+ * Postgres ignores everything until a Sync message, and the failed transaction would stay open for all.
+ */
+function syncBeforeRollback(db: PGlite): void {
+  const exec = db.exec.bind(db);
+  db.exec = async (...args) => {
+    await db.execProtocolRaw(protocol.serialize.sync());
+    return exec(...args);
+  };
+}
+
 const db = await open();
+endOnPanic(db);
+syncBeforeRollback(db);
 await rm(PGLITE_SOCKET, { force: true });
 // A client that freezes in a transaction holds up all others, until the idle limit drops it.
 const server = new PGLiteSocketServer({ db, path: PGLITE_SOCKET, maxConnections: 1000, idleTimeout: 60_000 });

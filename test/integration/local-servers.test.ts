@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
@@ -32,7 +32,7 @@ async function open(home: Home, needs = onlyNats) {
   return servers;
 }
 
-/** A Stint process in a group of its own, as a shell starts one. On Ctrl-C it still writes to NATS, then leaves. */
+/** A Stint process in a group of its own, as a shell starts one. On Ctrl-C it drains, then leaves. */
 async function openInAnotherProcess(home: Home) {
   const program = `
     import { openHome } from ${built("infra/home")};
@@ -41,13 +41,13 @@ async function openInAnotherProcess(home: Home) {
     import { connectNats } from ${built("infra/nats/connect")};
     const servers = await openLocalServers({ home: openHome(process.argv[1]), needs: { nats: true }, log });
     const nats = await connectNats(servers.natsUrl, log);
+    const serverId = nats.info.server_id;
     process.on("SIGINT", async () => {
       await new Promise((resolve) => setTimeout(resolve, 200));
+      console.log(nats.info?.server_id === serverId ? "same server" : "another server");
       await nats.drain();
-      console.log("reconnects:", nats.getServers()[0].lastConnect > interruptible ? 1 : 0);
       await servers.close();
     });
-    const interruptible = Date.now();
     console.log(JSON.stringify(servers));`;
   const child = runProgram(program, home.root, { detached: true, reject: false });
   onTestFinished(async () => {
@@ -140,7 +140,7 @@ test("the servers outlast a Ctrl-C until the process has drained", async () => {
 
   process.kill(-child.pid!, "SIGINT");
 
-  expect(await child).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("reconnects: 0") });
+  expect(await child).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("same server") });
   expect(natsServersOn(home)).toEqual([]);
 });
 
@@ -219,6 +219,23 @@ test("a database that no longer opens is made anew, while NATS already serves", 
   const { databaseUrl } = await open(home, both);
   expect(readFileSync(join(home.servers, "servers.log"), "utf8")).not.toContain("PGlite is ready");
   expect(await databaseAt(databaseUrl)("select 1 as one")).toEqual([{ one: 1 }]);
+});
+
+test("a database that panics is restarted", async () => {
+  const home = temporaryHome();
+  await seedPglite(home.servers);
+  const query = databaseAt((await open(home, { nats: false, postgres: true })).databaseUrl);
+  await query("select 1");
+  const { pglite } = localProcesses(home);
+
+  // A checkpoint that cannot write this file panics, as a write to the log does on a full disk.
+  const obstacle = join(home.servers, "pglite/pg_logical/replorigin_checkpoint.tmp");
+  mkdirSync(obstacle);
+  const checkpoint = query("checkpoint");
+  await eventually(() => expect(isAlive(pglite)).toBe(false));
+  rmSync(obstacle, { recursive: true, force: true });
+
+  expect(await checkpoint).toEqual([]);
 });
 
 test("servers that were told to stop stay down, until the next start brings their users back", async () => {

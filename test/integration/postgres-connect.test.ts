@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { sql } from "kysely";
+import pg from "pg";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { findFreePort } from "../../infra/local/ports.ts";
 import { silentLog } from "../../infra/log.ts";
@@ -21,7 +23,9 @@ const failureOf = (work: Promise<unknown>) =>
 /** Runs `body` in a process of its own, with `db` and `sql` at hand. */
 function inAnotherProcess(url: string, body: string) {
   const program = `
-    import { sql } from "kysely";
+    import { once } from "node:events";
+import { sql } from "kysely";
+import pg from "pg";
     import { silentLog } from ${built("infra/log")};
     import { connectPostgres } from ${built("infra/postgres/connect")};
     const db = connectPostgres(process.argv[1], silentLog);
@@ -79,6 +83,17 @@ describe(onRealPostgres ? "on Postgres" : "on PGlite", () => {
 
     const { rows } = await sql`select to_regclass('abandoned') as name`.execute(connect(server.url));
     expect(rows).toEqual([{ name: null }]);
+  });
+
+  test("a client that vanishes half-way through a failing query holds nobody up", async () => {
+    const client = new pg.Client(server.url).on("error", () => {});
+    await client.connect();
+    await client.query("begin");
+    client.connection.parse({ name: "", text: "selekt", types: [] }, false);
+    await once(client.connection, "errorMessage");
+    client.connection.stream.destroy();
+
+    expect((await sql`select 1 as one`.execute(connect(server.url))).rows).toEqual([{ one: 1 }]);
   });
 
   test("a fault in a query or its data is no outage", async () => {
