@@ -21,11 +21,21 @@ export const removeFolder = (folder: string) => rmSync(folder, { recursive: true
 
 type TestCommand = ServerCommand & { crashSignal?: NodeJS.Signals; stopSignal?: NodeJS.Signals };
 
+/** A script that fails before it stops its servers must not leave them running. */
+const unstopped = new Set<() => void>();
+process.on("exit", () => unstopped.forEach((abandon) => abandon()));
+
 /** Runs a server that owns its working folder. */
 export async function startTestServer(url: string, command: TestCommand): Promise<TestServer> {
   let current = spawnServer(command);
   const kill = () => current.stop(command.crashSignal ?? "SIGKILL");
+  const abandon = () => {
+    void kill();
+    removeFolder(command.cwd);
+  };
+  unstopped.add(abandon);
   const stop = async () => {
+    unstopped.delete(abandon);
     await kill();
     removeFolder(command.cwd);
   };
