@@ -1,0 +1,5 @@
+export function median(numbers) {
+  const sorted = numbers.toSorted();
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
