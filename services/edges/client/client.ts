@@ -1,27 +1,18 @@
-import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { IncomingMessage } from "node:http";
+import type { EventSourceMessage } from "eventsource-parser";
 import { pause } from "../../../infra/async/pause.ts";
 import type { RouteInput, RouteName, RouteOutput, StreamRouteName } from "../../../schemas/api/routes.ts";
-import { type ErrorKind, messageOf, StintError } from "../../../schemas/errors.ts";
+import { StintError } from "../../../schemas/errors.ts";
+import { type Endpoint, type HttpRequest, readJson, send } from "./http.ts";
 
-const RECONNECT_DELAY_MS = 250;
-
-const KIND_OF: Record<number, ErrorKind> = {
-  400: "invalid",
-  401: "forbidden",
-  403: "forbidden",
-  404: "notFound",
-  409: "conflict",
-  413: "invalid",
-};
-
-export interface Endpoint {
-  url: string;
-  token: string;
-}
+const FIRST_RECONNECT_MS = 100;
+const LONGEST_RECONNECT_MS = 2000;
 
 export interface ClientOptions extends Endpoint {
   /** Asked after a stream was cut, in case the server has moved. */
   relocate?: () => Promise<Endpoint | undefined>;
+  /** Called once for each outage, when a stream was cut and the server is not back at once. */
+  onOutage?: () => void;
 }
 
 type AnyInput = { params?: Record<string, string>; query?: object; body?: unknown };
@@ -29,11 +20,11 @@ type AnyInput = { params?: Record<string, string>; query?: object; body?: unknow
 /** The typed client of the HTTP API. Failures are `StintError`s. */
 export class StintClient {
   #endpoint: Endpoint;
-  readonly #relocate: ClientOptions["relocate"];
+  readonly #options: ClientOptions;
 
-  constructor({ relocate, ...endpoint }: ClientOptions) {
-    this.#endpoint = endpoint;
-    this.#relocate = relocate;
+  constructor(options: ClientOptions) {
+    this.#endpoint = { url: options.url, token: options.token };
+    this.#options = options;
   }
 
   get endpoint(): Endpoint {
@@ -45,7 +36,8 @@ export class StintClient {
     input: RouteInput<Name>,
     signal?: AbortSignal,
   ): Promise<RouteOutput<Name>> {
-    return (await (await this.#send(name, input as AnyInput, {}, signal)).json()) as RouteOutput<Name>;
+    const response = await send(this.#endpoint, { ...requestFor(name, input as AnyInput), signal });
+    return readJson(response, this.#endpoint.url);
   }
 
   /** Yields a stream to its end. When the connection is lost it reconnects, and no finished segment is missed or doubled. */
@@ -54,15 +46,17 @@ export class StintClient {
     input: RouteInput<Name>,
     signal?: AbortSignal,
   ): AsyncGenerator<RouteOutput<Name>> {
+    const request = { ...requestFor(name, input as AnyInput), signal };
     let lastId = "0";
     let hasConnected = false;
+    let failures = 0;
     while (!signal?.aborted) {
       try {
-        const { body } = await this.#send(name, input as AnyInput, { "last-event-id": lastId }, signal);
+        const response = await send(this.#endpoint, { ...request, headers: { "last-event-id": lastId } });
         hasConnected = true;
-        const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
-        for await (const { id, event, data } of events ?? []) {
+        for await (const { id, event, data } of eventsIn(response)) {
           if (event === "end") return;
+          failures = 0;
           lastId = id ?? lastId;
           yield JSON.parse(data) as RouteOutput<Name>;
         }
@@ -70,42 +64,27 @@ export class StintClient {
         const isRefusal = error instanceof StintError && error.kind !== "unavailable";
         if (isRefusal || !hasConnected) throw error;
       }
-      await pause(RECONNECT_DELAY_MS, signal);
-      this.#endpoint = (await this.#relocate?.()) ?? this.#endpoint;
+      if (failures === 1) this.#options.onOutage?.();
+      await pause(Math.min(FIRST_RECONNECT_MS * 2 ** failures++, LONGEST_RECONNECT_MS), signal);
+      this.#endpoint = (await this.#options.relocate?.()) ?? this.#endpoint;
     }
-  }
-
-  async #send(
-    name: RouteName,
-    input: AnyInput,
-    headers: Record<string, string>,
-    signal?: AbortSignal,
-  ): Promise<Response> {
-    const [method, template = ""] = name.split(" ");
-    const { url, token } = this.#endpoint;
-    const path = template.replace(/\{(\w+)\}/g, (_match, key: string) => encodeURIComponent(input.params?.[key] ?? ""));
-    const given = Object.entries(input.query ?? {}).filter(([, value]) => value !== undefined);
-    const query = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
-
-    const response = await fetch(`${url.replace(/\/$/, "")}${path}?${query.toString()}`, {
-      method,
-      headers: { ...headers, authorization: `Bearer ${token}`, "content-type": "application/json" },
-      body: input.body === undefined ? undefined : JSON.stringify(input.body),
-      signal,
-    }).catch((error: Error) => {
-      const message = `Cannot reach Stint at ${url} (${messageOf(error.cause ?? error)}). Start it, or correct STINT_URL.`;
-      throw new StintError("unavailable", "server_unreachable", message, { cause: error });
-    });
-    if (!response.ok) throw await failureOf(response, url);
-    return response;
   }
 }
 
-async function failureOf(response: Response, url: string): Promise<StintError> {
-  const body = (await response.json().catch(() => undefined)) as
-    | { error?: { code?: string; message?: string } }
-    | undefined;
-  const message =
-    body?.error?.message ?? `${url} answered HTTP ${response.status}, and not as Stint does. Check STINT_URL.`;
-  return new StintError(KIND_OF[response.status] ?? "unavailable", body?.error?.code ?? "unexpected_answer", message);
+function requestFor(name: RouteName, { params, query = {}, body }: AnyInput): HttpRequest {
+  const [method = "", template = ""] = name.split(" ");
+  const path = template.replace(/\{(\w+)\}/g, (_match, key: string) => encodeURIComponent(params?.[key] ?? ""));
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
+  return { method, path: `${path}?${search.toString()}`, body };
+}
+
+async function* eventsIn(response: IncomingMessage): AsyncGenerator<EventSourceMessage> {
+  const { createParser } = await import("eventsource-parser");
+  const parsed: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => parsed.push(event) });
+  for await (const text of response.setEncoding("utf8")) {
+    parser.feed(text as string);
+    yield* parsed.splice(0);
+  }
 }
