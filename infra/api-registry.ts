@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createOnce } from "./create-once.ts";
@@ -10,6 +10,17 @@ export interface ApiEntry {
   pid: number;
   /** True when a command started it, rather than a person or a service manager. */
   background: boolean;
+  /** See `storesOf`. */
+  stores?: Record<string, string>;
+}
+
+/** A digest of each store address that an environment sets. The addresses themselves hold passwords. */
+export function storesOf(env: NodeJS.ProcessEnv): Record<string, string> {
+  const stores: Record<string, string> = {};
+  for (const name of ["STINT_NATS_URL", "STINT_DATABASE_URL"]) {
+    if (env[name]) stores[name] = createHash("sha256").update(env[name]).digest("hex").slice(0, 8);
+  }
+  return stores;
 }
 
 function folderOf(home: Home): string {
@@ -27,7 +38,7 @@ export function registerApi(home: Home, entry: ApiEntry): () => void {
   return () => forgetApi(home, entry);
 }
 
-export function forgetApi(home: Home, { pid }: ApiEntry): void {
+function forgetApi(home: Home, { pid }: ApiEntry): void {
   rmSync(join(folderOf(home), `${pid}.json`), { force: true });
 }
 

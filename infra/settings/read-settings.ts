@@ -1,10 +1,20 @@
 import { readFileSync, statSync } from "node:fs";
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { type Document, type ErrorCode, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { checkInput } from "../../schemas/explain.ts";
+import { AgentLayer } from "../../schemas/settings/agent.ts";
 import { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
+
+/** For the faults that people make most, and where the parser speaks to programmers. */
+const SYNTAX_REMEDIES: Partial<Record<ErrorCode, string>> = {
+  DUPLICATE_KEY: "This key stands here a second time. Keep one of the two.",
+  TAB_AS_INDENT: "YAML does not allow a tab here. Indent with spaces.",
+  MULTIPLE_DOCS: "A second YAML document starts here. Remove the --- line.",
+  BLOCK_AS_IMPLICIT_KEY:
+    'A value holds ": ", or the next line is indented too far. Quote the value, or mend the indentation.',
+};
 
 /** Reads stint.yaml. Any fault is refused with file, line and remedy. */
 export function readSettings(path: string): WorkspaceSettings {
@@ -14,16 +24,25 @@ export function readSettings(path: string): WorkspaceSettings {
 
   const document = parseDocument(readText(path), { lineCounter: lines, prettyErrors: false, merge: true });
   const [syntax] = [...document.errors, ...document.warnings];
-  if (syntax) throw refuse(syntax.pos[0], `${syntax.message}. Mend the YAML there.`);
+  if (syntax) throw refuse(syntax.pos[0], SYNTAX_REMEDIES[syntax.code] ?? `${syntax.message}. Mend the YAML there.`);
 
   const checked = checkInput(WorkspaceSettings, valueOf(document, refuse));
   if ("value" in checked) return checked.value;
-  throw refuse(offsetOf(document, checked.problem.path), checked.problem.message);
+  const { path: where, message } = checked.problem;
+  throw refuse(offsetOf(document, where), misplaced(where) ?? message);
+}
+
+function misplaced([key, ...deeper]: PropertyKey[]): string | undefined {
+  const isAgentSetting = typeof key === "string" && Object.hasOwn(AgentLayer.shape, key);
+  if (deeper.length > 0 || !isAgentSetting || Object.hasOwn(WorkspaceSettings.shape, key)) return undefined;
+  return `${key} is an agent's setting. Indent it under defaults:, or under an agent's name.`;
 }
 
 function readText(path: string): string {
   try {
-    if (statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 1 MiB");
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error("it is not a regular file");
+    if (stats.size > MAX_FILE_BYTES) throw new Error("it is larger than 1 MiB");
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
   } catch (cause) {
     const message = `Cannot read ${path} (${messageOf(cause)}). It must be a readable UTF-8 file of at most 1 MiB.`;
@@ -32,11 +51,21 @@ function readText(path: string): string {
 }
 
 function valueOf(document: Document, refuse: (offset: number, reason: string) => StintError): unknown {
+  const anchors = new Set<string>();
   // A heading with nothing under it, such as an agent with no settings of its own, is an empty set of settings.
   visit(document, {
     Pair(_key, pair) {
       if (isScalar(pair.value) && pair.value.value === null && pair.value.source === "")
         pair.value = document.createNode({});
+    },
+    Alias(_key, alias) {
+      if (!anchors.has(alias.source)) {
+        const reason = `*${alias.source} names no anchor above it. Define &${alias.source}, or quote the value.`;
+        throw refuse(alias.range?.[0] ?? 0, reason);
+      }
+    },
+    Value(_key, { anchor }) {
+      if (anchor) anchors.add(anchor);
     },
   });
   try {

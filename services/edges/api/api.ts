@@ -2,7 +2,7 @@ import { once, setMaxListeners } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ownerToken, registerApi } from "../../../infra/api-registry.ts";
+import { type ApiEntry, ownerToken, registerApi } from "../../../infra/api-registry.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import type { Service } from "../../../infra/async/service.ts";
 import type { Platform } from "../../../infra/platform.ts";
@@ -12,8 +12,9 @@ import { downWhenIdle } from "./idle.ts";
 
 const DEFAULT_PORT = 7846;
 const LAST_ANSWERS_MS = 1000;
+const KEEP_ALIVE_MS = 65_000;
 
-export interface ApiOptions {
+export interface ApiOptions extends Pick<ApiEntry, "stores"> {
   host?: string;
   port?: number;
   /** Set for a server that a command started: it leaves again after this long with no run, timer or client. */
@@ -23,17 +24,21 @@ export interface ApiOptions {
 }
 
 export async function startApi(platform: Platform, options: ApiOptions = {}): Promise<Service> {
-  const { host = "127.0.0.1", port, idleExitMs, onIdle } = options;
+  const { host = "127.0.0.1", port, idleExitMs, onIdle, stores } = options;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const app = createApp(platform, { host, token: ownerToken(platform.home), stopping: stopping.signal });
   // The adapter would otherwise replace the global Request and Response for the whole process.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  const server = createServer((request, response) => void listener(request, response));
+  // Longer than a client keeps an idle connection, so that no request meets one that is just being closed.
+  const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
+    (request, response) => void listener(request, response),
+  );
   await listen(server, host, port);
 
   const url = urlOf(server.address() as AddressInfo);
-  const unregister = registerApi(platform.home, { url, pid: process.pid, background: idleExitMs !== undefined });
+  const unregister = registerApi(platform.home, { url, pid: process.pid, background: Boolean(idleExitMs), stores });
   if (idleExitMs && onIdle) void downWhenIdle({ server, platform, idleExitMs, onIdle }, stopping.signal);
   platform.log.info({ url }, "API listens");
   return {

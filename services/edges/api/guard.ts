@@ -5,7 +5,7 @@ import { StintError } from "../../../schemas/errors.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|::1)$/;
 
-export function isLoopback(hostname: string): boolean {
+function isLoopback(hostname: string): boolean {
   return LOOPBACK.test(hostname);
 }
 
@@ -28,9 +28,11 @@ export function sameSiteOnly(listensOn: string): MiddlewareHandler {
 
 export function tokenRequired(token: string): MiddlewareHandler {
   const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const expected = digestOf(`Bearer ${token}`);
-  return async ({ req }, next) => {
-    if (!timingSafeEqual(digestOf(req.header("authorization") ?? ""), expected)) {
+  const expected = digestOf(token);
+  return async (context, next) => {
+    const given = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
+    if (!timingSafeEqual(digestOf(given), expected)) {
+      context.header("www-authenticate", "Bearer");
       const message =
         "The token is missing or wrong. Send the STINT_TOKEN from stint env as Authorization: Bearer TOKEN.";
       throw new HTTPException(401, { message });

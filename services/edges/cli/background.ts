@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { closeSync, openSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { type ApiEntry, isAlive } from "../../../infra/api-registry.ts";
+import { join, resolve } from "node:path";
+import { isAlive } from "../../../infra/api-registry.ts";
 import { pause } from "../../../infra/async/pause.ts";
 import { createOnce } from "../../../infra/create-once.ts";
 import type { Home } from "../../../infra/home.ts";
@@ -19,7 +19,7 @@ const CALLERS_OWN = /^(ANTHROPIC|OPENAI)_/;
 export type StartReport = { ready: true } | { kind: ErrorKind; code: string; message: string };
 
 /** Of several commands that find no server at once, one starts it and the others wait. */
-export async function startBackgroundServer(home: Home, find: () => Promise<ApiEntry | undefined>): Promise<ApiEntry> {
+export async function startBackgroundServer<Found>(home: Home, find: () => Promise<Found | undefined>): Promise<Found> {
   const turnPath = join(home.servers, "starting");
   const logPath = join(home.root, "stint.log");
   const deadline = performance.now() + START_UP_MS;
@@ -46,18 +46,20 @@ export async function startBackgroundServer(home: Home, find: () => Promise<ApiE
 async function launch(home: Home, logPath: string): Promise<void> {
   const log = openSync(logPath, "a", 0o600);
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLERS_OWN.test(name)));
+  if (env.STINT_NATS_SERVER) env.STINT_NATS_SERVER = resolve(env.STINT_NATS_SERVER);
   const server = fork(new URL("./main.js", import.meta.url), ["serve", "--idle-exit", String(IDLE_EXIT_SECONDS)], {
     cwd: home.root,
     env: { ...env, STINT_HOME: home.root, STINT_LOG_PATH: logPath },
     detached: true,
+    execArgv: [],
     stdio: ["ignore", log, log, "ipc"],
   });
   closeSync(log);
 
-  const report = await new Promise<StartReport>((resolve) => {
-    server.once("message", resolve);
+  const report = await new Promise<StartReport>((settle) => {
+    server.once("message", settle);
     server.once("close", () =>
-      resolve({
+      settle({
         kind: "unavailable",
         code: "server_not_started",
         message: `The server ended at once. See ${logPath}.`,

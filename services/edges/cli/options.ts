@@ -5,6 +5,14 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export function numberFrom(min: number, max: number): (text: string) => number {
+  return (text) => {
+    const number = wholeNumber(text);
+    if (number < min || number > max) throw new InvalidArgumentError(`Give a number from ${min} to ${max}.`);
+    return number;
+  };
+}
+
 export function dollarsAsCents(text: string): number {
   const cents = /^\$?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(`${text.replace("$", "")}e2`) : 0;
   if (cents === 0) throw new InvalidArgumentError("Give US dollars above 0, such as 2.50.");

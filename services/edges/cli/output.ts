@@ -31,8 +31,12 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
+/** Set while a live status is drawn, which would otherwise paint over a remark. */
+export const liveStatus: { clear?: () => void } = {};
+
 /** Remarks go to standard error, so that they never end up in a pipe. */
 export function say(text: string): void {
+  liveStatus.clear?.();
   process.stderr.write(`${harmless(text)}\n`);
 }
 

@@ -1,4 +1,5 @@
-import { pino } from "pino";
+import { levels, pino } from "pino";
+import { storesOf } from "../../../infra/api-registry.ts";
 import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { type Runtime, startRuntime } from "../../runtime.ts";
 import type { StartReport } from "./background.ts";
@@ -16,13 +17,13 @@ export interface ServeOptions {
 
 /** Runs until a signal or `stint down`, and then drains. A second signal leaves at once, as a crash would. */
 export async function serve({ only, except, host, port, maxRuns, drain, idleExit }: ServeOptions): Promise<void> {
-  const log = pino({ level: process.env.STINT_LOG_LEVEL || "info", base: { pid: process.pid } });
+  const log = pino({ level: logLevel(), base: { pid: process.pid } });
   const inMs = (seconds: number | undefined): number | undefined => seconds && seconds * 1000;
   const starting = startRuntime({
     log,
     only,
     except,
-    api: { host, port, idleExitMs: inMs(idleExit) },
+    api: { host, port, idleExitMs: inMs(idleExit), stores: storesOf(process.env) },
     worker: { maxRuns, drainMs: inMs(drain), logPath: process.env.STINT_LOG_PATH },
   });
 
@@ -39,6 +40,17 @@ export async function serve({ only, except, host, port, maxRuns, drain, idleExit
   await runtime.stopped;
   log.info("stopped");
   process.exit();
+}
+
+function logLevel(): string {
+  const level = process.env.STINT_LOG_LEVEL || "info";
+  const known = [...Object.keys(levels.values), "silent"];
+  if (known.includes(level)) return level;
+  throw new StintError(
+    "invalid",
+    "environment_invalid",
+    `STINT_LOG_LEVEL is "${level}". Give one of ${known.join(", ")}.`,
+  );
 }
 
 /** Tells the command that started this server in the background, if one did. */

@@ -5,11 +5,12 @@ import { openHome } from "../../../../infra/home.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { StintClient } from "../../client/client.ts";
 import { connect, runningApi } from "../connect.ts";
-import { commaList, wholeNumber } from "../options.ts";
+import { commaList, numberFrom } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import type { ServeOptions } from "../serve.ts";
 
 const DOWN_MS = 120_000;
+const DAY_SECONDS = 86_400;
 
 export function addServerCommands(program: Command): void {
   program
@@ -18,10 +19,14 @@ export function addServerCommands(program: Command): void {
     .option("--only <services>", "only these, separated by commas", commaList)
     .option("--except <services>", "all but these", commaList)
     .option("--host <host>", "the address that the API listens on", "127.0.0.1")
-    .option("--port <n>", "the API's port (default: 7846, or a free one)", wholeNumber)
-    .option("--max-runs <n>", "runs that this worker holds at once (default: 100)", wholeNumber)
-    .option("--drain <seconds>", "time that steps under way get to finish at shutdown (default: 20)", wholeNumber)
-    .option("--idle-exit <seconds>", "leave after this long with no run, timer or client", wholeNumber)
+    .option("--port <n>", "the API's port (default: 7846, or a free one)", numberFrom(0, 65_535))
+    .option("--max-runs <n>", "runs that this worker holds at once (default: 100)", numberFrom(1, 100_000))
+    .option(
+      "--drain <seconds>",
+      "time that steps under way get to finish at shutdown (default: 20)",
+      numberFrom(0, DAY_SECONDS),
+    )
+    .option("--idle-exit <seconds>", "leave after this long with no run, timer or client", numberFrom(1, DAY_SECONDS))
     .action(async (options: ServeOptions) => (await import("../serve.ts")).serve(options));
 
   program.command("down").description("stop this home's servers; unfinished runs go on at the next start").action(down);
@@ -36,10 +41,14 @@ export function addServerCommands(program: Command): void {
 async function down(): Promise<void> {
   const home = openHome();
   const api = await runningApi(home);
-  const pids = registeredApis(home).map(({ pid }) => pid);
   if (api) {
     await new StintClient({ url: api.url, token: ownerToken(home) }).call("POST /v1/server/down", {});
-    if (!(await becomesTrueWithin(DOWN_MS, () => !pids.some(isAlive)))) {
+    if (
+      !(await becomesTrueWithin(
+        DOWN_MS,
+        () => !isAlive(api.pid) && !registeredApis(home).some(({ pid }) => isAlive(pid)),
+      ))
+    ) {
       throw new StintError(
         "unavailable",
         "still_running",
@@ -48,8 +57,8 @@ async function down(): Promise<void> {
     }
   }
   const { stopLocalServers } = await import("../../../../infra/local/servers.ts");
-  await stopLocalServers(home);
-  say(api ? "Stint is down." : "No server was running.");
+  const hadLocalServers = await stopLocalServers(home);
+  say(api || hadLocalServers ? "Stint is down." : "No server was running.");
 }
 
 async function env({ json }: JsonOption): Promise<void> {

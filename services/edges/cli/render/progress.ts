@@ -1,6 +1,6 @@
 import type { StreamItem } from "../../../../schemas/api/stream.ts";
 import type { Spend } from "../../../../schemas/usage.ts";
-import { harmless, oneLine, paint } from "../output.ts";
+import { harmless, liveStatus, oneLine, paint } from "../output.ts";
 import { formatCost, formatTokens } from "./format.ts";
 import { transcriptOf, type TranscriptStyle } from "./transcript.ts";
 
@@ -27,6 +27,7 @@ export async function openProgress(style: TranscriptStyle): Promise<Progress> {
   let status: Status = { preview: "", openCalls: [] };
   let frame = 0;
   const timer = setInterval(() => region(drawStatus(status, frame++, stream)), FRAME_MS);
+  liveStatus.clear = () => region.clear();
   return {
     show(item) {
       status = statusAfter(status, item);
@@ -36,6 +37,7 @@ export async function openProgress(style: TranscriptStyle): Promise<Progress> {
     },
     close() {
       clearInterval(timer);
+      delete liveStatus.clear;
       region.clear();
     },
   };
@@ -49,23 +51,31 @@ interface Status {
   spend?: Spend;
   openCalls: string[];
   preview: string;
+  previewOf?: StreamItem["type"];
+  /** Paused, or backing off after a failure. */
+  isWaiting?: boolean;
 }
 
 function statusAfter(status: Status, item: StreamItem): Status {
   if (isPartial(item)) {
     const piece = "text" in item ? item.text : "output" in item ? item.output : "";
-    return { ...status, preview: (status.preview + piece).slice(-PREVIEW_CHARS) };
+    const preview = `${status.preview}${status.previewOf === item.type ? "" : "\n"}${piece}`.slice(-PREVIEW_CHARS);
+    return { ...status, preview, previewOf: item.type, isWaiting: false };
   }
-  const next = { ...status, preview: "" };
+  const isWaiting = item.type === "error" || (item.type === "debug" && item.event === "run.waiting");
+  const next = { ...status, preview: "", isWaiting };
   if (item.type === "usage") return { ...next, spend: item };
   if (item.type === "toolCall") return { ...next, openCalls: [...status.openCalls, item.name] };
   return item.type === "toolResult" ? { ...next, openCalls: status.openCalls.slice(1) } : next;
 }
 
-function drawStatus({ spend, openCalls: [tool], preview }: Status, frame: number, stream: NodeJS.WriteStream): string {
+function drawStatus(status: Status, frame: number, stream: NodeJS.WriteStream): string {
+  const { spend, preview, isWaiting } = status;
+  const [tool] = status.openCalls;
+  const activity = isWaiting ? "waiting" : oneLine(tool ?? "model", 64);
   const turn = (spend?.turns ?? 0) + (tool ? 0 : 1);
   const totals = spend ? [formatTokens(spend), `cost ${formatCost(spend.costCents)}`] : [];
-  const line = [`${SPINNER[frame % SPINNER.length]} turn ${turn}`, oneLine(tool ?? "model", 64), ...totals].join(" · ");
+  const line = [`${SPINNER[frame % SPINNER.length]} turn ${turn}`, activity, ...totals].join(" · ");
   const lines = harmless(preview).split("\n").filter(Boolean).slice(-PREVIEW_LINES);
   return [...lines.map((text) => paint("dim", text, stream)), paint("bold", line, stream)].join("\n");
 }
