@@ -1,0 +1,43 @@
+import type { FileChange } from "../../schemas/worktree.ts";
+import { type Git, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
+import { openManifest, prefixOf, storeFolder } from "./manifest.ts";
+import { snapshot } from "./snapshot.ts";
+
+export type WorktreeDiff = {
+  files: FileChange[];
+  /** What `git apply` takes, binary files included. Bytes, because a file need not be UTF-8. */
+  patch: Buffer;
+};
+
+const STATUSES: Record<string, FileChange["status"]> = { A: "added", D: "deleted" };
+
+/** All that differs from the starting snapshot, whether it is committed, uncommitted or untracked. */
+export async function diffWorktree(dir: string): Promise<WorktreeDiff> {
+  const opened = await openManifest(dir);
+  const [files, patches] = [new Array<FileChange>(), new Array<Buffer>()];
+  for (const part of opened.parts) {
+    const { tree } = await snapshot(opened.dir, part);
+    if (tree === part.start) continue;
+    const store = sealedGit(storeFolder(opened.dir, part.store));
+    const trees = await Promise.all([part.start, tree].map((id) => nest(store, id, prefixOf(opened, part))));
+    const [listed, patch] = await Promise.all([
+      git(store, ["diff-tree", "-r", "-z", "--name-status", ...trees]),
+      git(store, ["diff-tree", "-r", "--patch", "--binary", "--find-renames", ...trees]),
+    ]);
+    const fields = splitRecords(toText(listed));
+    for (let at = 0; at < fields.length; at += 2) {
+      files.push({ path: fields[at + 1] ?? "", status: STATUSES[fields[at] ?? ""] ?? "modified" });
+    }
+    patches.push(Buffer.from(patch, "latin1"));
+  }
+  return { files, patch: Buffer.concat(patches) };
+}
+
+/** Puts a tree below `prefix`. Git's own options for a prefix miss the names in a rename. */
+async function nest(store: Git, tree: string, prefix: string): Promise<string> {
+  let nested = tree;
+  for (const name of splitRecords(toBytes(prefix), "/").toReversed()) {
+    nested = await gitLine(store, ["mktree", "-z"], `040000 tree ${nested}\t${name}\0`);
+  }
+  return nested;
+}
