@@ -12,6 +12,11 @@ export function nameOf({ kind, id }: EntityRef): string {
   return `${kind}.${id}`;
 }
 
+export function entityNamed(name: string): EntityRef {
+  const [kind, id] = name.split(".");
+  return { kind: kind as EntityKind, id: id ?? "" };
+}
+
 /** Where an entity's commits are. Stored data depends on this hash: it can never change. */
 export function addressOf(entity: EntityRef, partitions: number): Address {
   // An id with a wildcard would read other entities' journals.

@@ -1,4 +1,4 @@
-import type { MsgRequest, StoredMsg } from "@nats-io/jetstream";
+import type { StoredMsg } from "@nats-io/jetstream";
 import { nuid } from "@nats-io/transport-node";
 import { type CommitBody, FORMAT_VERSION, type Origin } from "../../schemas/commit.ts";
 import type { Dated } from "../../schemas/events/catalogue.ts";
@@ -7,11 +7,14 @@ import { pause } from "../async/pause.ts";
 import type { Blobs } from "../nats/blobs.ts";
 import { followStream } from "../nats/follow.ts";
 import { isConflict } from "../nats/outages.ts";
+import { getMessage } from "../nats/read.ts";
 import type { Store } from "../nats/store.ts";
 import { type Address, addressOf, nameOf } from "./address.ts";
 import { bodyOf, type Commit, commitOf, encodeCommit, parseMessage, stamp } from "./commit.ts";
 
 const IN_FLIGHT_RIVAL_DELAY_MS = 10;
+/** A cluster's leader that has just been replaced, or just been elected, may for a moment not know the last commit. */
+const MAX_READS_BEHIND = 200;
 
 /** The only source of truth: one subject for each entity, one message for each commit. Every call waits out outages. */
 export class Journal {
@@ -35,7 +38,7 @@ export class Journal {
     const bytes = await encodeCommit(entity, body, this.#blobs);
     // No message id is set: a rival with the same one would be told "duplicate", which looks like success.
     const options = { expect: { lastSubjectSequence: afterSeq } };
-    for (;;) {
+    for (let readsBehind = 0; ;) {
       try {
         return (await this.#store.outages.waitOut(() => this.#store.client.publish(address.subject, bytes, options)))
           .seq;
@@ -43,9 +46,9 @@ export class Journal {
         if (!isConflict(error)) throw error;
       }
       // An attempt that seemed to fail may have been stored, and then it is what this one conflicts with.
-      const next = await this.#get(address, { seq: afterSeq + 1, next_by_subj: address.subject });
+      const next = await getMessage(this.#store, address.stream, { seq: afterSeq + 1, next_by_subj: address.subject });
       if (next) return parseMessage(next).id === body.id ? next.seq : undefined;
-      if (((await this.#last(address))?.seq ?? 0) < afterSeq) {
+      if (((await this.#last(address))?.seq ?? 0) < afterSeq && ++readsBehind > MAX_READS_BEHIND) {
         throw new Error(`The journal of ${nameOf(entity)} has lost commit ${afterSeq}. Check the NATS store.`);
       }
       await pause(IN_FLIGHT_RIVAL_DELAY_MS);
@@ -115,11 +118,6 @@ export class Journal {
   }
 
   #last(address: Address): Promise<StoredMsg | null> {
-    return this.#get(address, { last_by_subj: address.subject });
-  }
-
-  /** Asks the stream's leader, because a replica may be behind. */
-  #get({ stream }: Address, query: MsgRequest | { seq: number; next_by_subj: string }): Promise<StoredMsg | null> {
-    return this.#store.outages.waitOut(() => this.#store.manager.streams.getMessage(stream, query));
+    return getMessage(this.#store, address.stream, { last_by_subj: address.subject });
   }
 }

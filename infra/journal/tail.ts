@@ -1,12 +1,12 @@
 import type { JsMsg } from "@nats-io/jetstream";
-import { messageOf } from "../../schemas/errors.ts";
 import { inBatches } from "../async/batches.ts";
 import type { Log } from "../log.ts";
 import type { Blobs } from "../nats/blobs.ts";
 import { followStream } from "../nats/follow.ts";
-import type { Parking } from "../nats/parking.ts";
+import type { Delivery, Parking } from "../nats/parking.ts";
+import { getMessage } from "../nats/read.ts";
 import { journalStream, type Store } from "../nats/store.ts";
-import { entityAt, nameOf } from "./address.ts";
+import { addressOf, entityAt, entityNamed, nameOf } from "./address.ts";
 import { bodyOf, type Commit, commitOf, parseMessage } from "./commit.ts";
 
 export const MAX_BATCH_COMMITS = 1000;
@@ -50,6 +50,8 @@ export async function* tailJournal(
   const stop = (): void => reading.abort();
   signal.addEventListener("abort", stop);
   try {
+    // Readers ask the parking about each commit, and must know of all that was parked before their checkpoint.
+    await around.parking.list();
     if (signal.aborted) return;
     for await (const messages of inBatches(followStream(around.store, from, reading.signal), MAX_BATCH_COMMITS)) {
       const batch: TailBatch = { commits: [], lastSeq: 0, size: messages.length };
@@ -71,12 +73,30 @@ async function readCommit(around: Surroundings, request: TailRequest, message: J
   try {
     const body = await bodyOf(parseMessage(message), around.blobs);
     const wanted = body.events.some(({ type }) => request.wants(entity.kind, type, body.publishSteps ?? false));
-    return wanted ? commitOf(entity, message.seq, body) : undefined;
+    if (wanted) return commitOf(entity, message.seq, body);
+    // It may have been parked while it could not be read.
+    if (!around.parking.isEmpty)
+      await around.parking.remove({ service: request.service, entity: nameOf(entity), seq: message.seq });
+    return undefined;
   } catch (error) {
     if (around.store.connection.isClosed()) throw error;
-    const parked = { service: request.service, entity: nameOf(entity), seq: message.seq, type: "unreadable commit" };
-    around.log.error({ ...parked, err: error }, "commit passed over; see stint doctor");
-    await around.parking.park({ ...parked, error: messageOf(error), parkedAt: new Date().toISOString() });
+    const delivery = { service: request.service, entity: nameOf(entity), seq: message.seq, type: "unreadable commit" };
+    await around.parking.park(delivery, error, around.log);
     return undefined;
   }
+}
+
+/** What a commit is parked as. */
+export function deliveryOf(service: string, { entity, seq, events }: Commit): Delivery {
+  return { service, entity: nameOf(entity), seq, type: events[0]?.type ?? "commit" };
+}
+
+/** Undefined when the commit has been deleted from its stream since. */
+export async function readParkedCommit(
+  { store, blobs }: Surroundings,
+  { entity, seq }: Delivery,
+): Promise<Commit | undefined> {
+  const owner = entityNamed(entity);
+  const message = await getMessage(store, addressOf(owner, store.partitions).stream, { seq });
+  return message ? commitOf(owner, seq, await bodyOf(parseMessage(message), blobs)) : undefined;
 }

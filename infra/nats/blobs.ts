@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 import { type ObjectStore, Objm } from "@nats-io/obj";
+import { messagesOn } from "./read.ts";
 import type { Store } from "./store.ts";
+
+const BUCKET = "STINT_BLOBS";
 
 /** Bodies too large for a message. They never change once stored. */
 export class Blobs {
@@ -14,22 +17,31 @@ export class Blobs {
 
   static async open(store: Store): Promise<Blobs> {
     const { client, replicas, outages } = store;
-    return new Blobs(store, await outages.waitOut(() => new Objm(client).create("STINT_BLOBS", { replicas })));
+    return new Blobs(store, await outages.waitOut(() => new Objm(client).create(BUCKET, { replicas })));
   }
 
   /** Names the blob after its owner and its content, so that storing it twice is harmless. */
   async put(owner: string, bytes: Uint8Array): Promise<string> {
     const name = `${owner}/${createHash("sha256").update(bytes).digest("hex")}`;
-    await this.#store.outages.waitOut(async () => {
-      // A second put would delete the chunks from under a reader of the first.
-      if (!(await this.#objects.info(name))) await this.#objects.putBlob({ name }, bytes);
-    });
+    // A second put would delete the chunks from under a reader of the first. That the name is there proves nothing,
+    // though: when the last acknowledgement of a put is lost, the client deletes the chunks and leaves the name.
+    if (!(await this.#read(name))) await this.#store.outages.waitOut(() => this.#objects.putBlob({ name }, bytes));
     return name;
   }
 
   async get(name: string): Promise<Uint8Array> {
-    const bytes = await this.#store.outages.waitOut(() => this.#objects.getBlob(name));
+    const bytes = await this.#read(name);
     if (!bytes) throw new Error(`The blob ${name} is missing from the object store. Restore the store from a backup.`);
     return bytes;
+  }
+
+  /** Undefined unless the blob is whole. */
+  async #read(name: string): Promise<Uint8Array | undefined> {
+    const info = await this.#store.outages.waitOut(() => this.#objects.info(name));
+    if (!info || info.deleted) return undefined;
+    const from = { stream: `OBJ_${BUCKET}`, subject: `$O.${BUCKET}.C.${info.nuid}`, afterSeq: 0 };
+    const chunks: Uint8Array[] = [];
+    for await (const { data } of messagesOn(this.#store, from)) chunks.push(data);
+    return chunks.length === info.chunks ? Buffer.concat(chunks) : undefined;
   }
 }

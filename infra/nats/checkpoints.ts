@@ -1,6 +1,9 @@
 import type { KV } from "@nats-io/kv";
+import { pause } from "../async/pause.ts";
 import { isConflict } from "./outages.ts";
 import type { Store } from "./store.ts";
+
+const CONFLICT_DELAY_MS = 10;
 
 /** How far readers of the journal have come, for those that keep no database of their own. */
 export class Checkpoints {
@@ -24,12 +27,17 @@ export class Checkpoints {
   /** Never moves back, so a slow copy of the reader does not undo a quick one's progress. */
   async advance(reader: string, partition: number, seq: number): Promise<void> {
     const key = `${reader}.${partition}`;
-    await this.#store.outages.waitOut(async () => {
-      const entry = await this.#bucket.get(key);
-      if (entry && entry.json<number>() >= seq) return;
-      await this.#bucket.put(key, String(seq), { previousSeq: entry?.revision ?? 0 }).catch((error: unknown) => {
+    for (;;) {
+      try {
+        return await this.#store.outages.waitOut(async () => {
+          const entry = await this.#bucket.get(key);
+          if (entry && entry.json<number>() >= seq) return;
+          await this.#bucket.put(key, String(seq), { previousSeq: entry?.revision ?? 0 });
+        });
+      } catch (error) {
         if (!isConflict(error)) throw error;
-      });
-    });
+        await pause(CONFLICT_DELAY_MS);
+      }
+    }
   }
 }

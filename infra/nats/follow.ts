@@ -33,6 +33,8 @@ export async function* followStream(store: Store, from: Position, signal?: Abort
     const close = (): void => messages.stop();
     signal?.addEventListener("abort", close);
     if (signal?.aborted) close();
+    // After a reconnection the client stops counting heartbeats until it finds its consumer, which may be never.
+    const stopListening = store.outages.onReconnect(close);
     void closeWhenSilent(messages);
     try {
       for await (const message of messages) {
@@ -43,6 +45,7 @@ export async function* followStream(store: Store, from: Position, signal?: Abort
       // The consumer went with its server. The next one starts where this one stopped.
     } finally {
       signal?.removeEventListener("abort", close);
+      stopListening();
       close();
       // The server also drops it by itself, once it has been inactive.
       consumer.delete().catch(() => {});
@@ -55,6 +58,6 @@ export async function* followStream(store: Store, from: Position, signal?: Abort
 /** The client would wait for a consumer on a dead cluster node to come back. A new one is served at once. */
 async function closeWhenSilent(messages: ConsumerMessages): Promise<void> {
   for await (const { type } of messages.status()) {
-    if (type === "heartbeats_missed" || type === "no_responders") messages.stop();
+    if (type === "heartbeats_missed" || type === "no_responders" || type === "reset") messages.stop();
   }
 }

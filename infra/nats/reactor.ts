@@ -1,6 +1,5 @@
 import type { JsMsg } from "@nats-io/jetstream";
 import type { Origin } from "../../schemas/commit.ts";
-import { messageOf } from "../../schemas/errors.ts";
 import {
   CloudEvent,
   EVENTS_STREAM,
@@ -14,14 +13,14 @@ import { keepRunning, type Service } from "../async/service.ts";
 import type { Log } from "../log.ts";
 import { isPostgresOutage } from "../postgres/connect.ts";
 import { isNatsOutage } from "./outages.ts";
-import type { ParkedEvent, Parking } from "./parking.ts";
+import { type Delivery, type Parking, PARKING_CHECK_MS } from "./parking.ts";
+import { getMessage } from "./read.ts";
 import type { Store } from "./store.ts";
 import { type Settlement, WorkQueue } from "./work-queue.ts";
 
 const CAPACITY = 256;
 const RETRY_DELAYS_MS = [50, 200, 1000, 3000];
 const OUTAGE_DELAY_MS = 500;
-const PARKING_CHECK_MS = 1000;
 
 /** Nothing when the event is dealt with, or the time after which it should come again. */
 export type Outcome = void | { retryInMs: number };
@@ -43,7 +42,8 @@ export async function startReactor(name: string, around: Surroundings, reactions
   const log = around.log.child({ service: name });
   const queue = await WorkQueue.open(around.store, name, Object.keys(reactions) as PublicType[], log);
   const reactor = new Reactor(name, reactions, { ...around, log });
-  await reactor.readParked();
+  // What was parked earlier must be known before the first event comes.
+  await around.parking.list();
   return keepRunning(
     log,
     (stopping) => queue.serve({ capacity: CAPACITY, handle: (message) => reactor.handle(message, stopping) }, stopping),
@@ -54,15 +54,13 @@ export async function startReactor(name: string, around: Surroundings, reactions
   );
 }
 
-type Attempt = { settlement: Settlement } | { error: string };
+type Attempt = { settlement: Settlement } | { error: unknown };
 
 class Reactor {
   readonly #name: string;
   readonly #reactions: Reactions;
   readonly #around: Surroundings;
   readonly #lanes = new Lanes();
-  /** Entities whose next event may have to wait behind a parked one. */
-  readonly #suspects = new Set<string>();
 
   constructor(name: string, reactions: Reactions, around: Surroundings) {
     this.#name = name;
@@ -71,44 +69,27 @@ class Reactor {
   }
 
   async handle(message: JsMsg, stopping: AbortSignal): Promise<Settlement> {
-    const event = envelopeOf(message);
-    const entity = event ? `${event.entitykind}.${event.subject}` : `unreadable.${message.seq}`;
-    return this.#lanes.run(entity, async () => {
-      const attempt = (await this.#isBlocked(entity, message.seq))
-        ? { error: "An earlier event of this entity is parked." }
-        : await this.#attempt(() => event ?? message.json(), stopping);
-      if ("settlement" in attempt) return attempt.settlement;
-      const type = event?.type ?? message.subject;
-      await this.#park({ service: this.#name, entity, seq: message.seq, type }, attempt.error);
-      return "done";
-    });
-  }
-
-  async readParked(): Promise<ParkedEvent[]> {
-    const parked = await this.#around.parking.list(this.#name);
-    for (const { entity } of parked) this.#suspects.add(entity);
-    return parked;
+    const { delivery, event } = openEnvelope(this.#name, message);
+    return this.#lanes.run(delivery.entity, () => this.#reactOrPark(delivery, () => event ?? message.json(), stopping));
   }
 
   async retryParked(stopping: AbortSignal): Promise<void> {
     const { store, parking } = this.#around;
-    for (const { retryRequested, ...parked } of await this.readParked()) {
-      if (!retryRequested) continue;
-      await this.#lanes.run(parked.entity, async () => {
-        if (await this.#isBlocked(parked.entity, parked.seq)) return;
-        const stored = await store.manager.streams.getMessage(EVENTS_STREAM, { seq: parked.seq });
-        const attempt = await this.#attempt(() => stored?.json(), stopping);
-        if ("error" in attempt) await this.#park(parked, attempt.error);
-        else if (attempt.settlement === "done") await parking.remove(parked);
-      });
+    for (const parked of await parking.retriesFor(this.#name)) {
+      if (stopping.aborted) return;
+      const stored = await getMessage(store, EVENTS_STREAM, { seq: parked.seq });
+      if (stored) await this.#lanes.run(parked.entity, () => this.#reactOrPark(parked, () => stored.json(), stopping));
+      else await parking.remove(parked);
     }
   }
 
-  async #isBlocked(entity: string, seq: number): Promise<boolean> {
-    if (!this.#suspects.has(entity)) return false;
-    const parked = (await this.readParked()).filter((event) => event.entity === entity);
-    if (parked.length === 0) this.#suspects.delete(entity);
-    return parked.some((event) => event.seq < seq);
+  async #reactOrPark(delivery: Delivery, readEvent: () => unknown, stopping: AbortSignal): Promise<Settlement> {
+    const { parking, log } = this.#around;
+    if (await parking.parkIfBehind(delivery, log)) return "done";
+    const attempt = await this.#attempt(readEvent, stopping);
+    if ("error" in attempt) await parking.park(delivery, attempt.error, log);
+    else if (attempt.settlement === "done") await parking.remove(delivery);
+    return "error" in attempt ? "done" : attempt.settlement;
   }
 
   async #attempt(readEvent: () => unknown, stopping: AbortSignal): Promise<Attempt> {
@@ -119,7 +100,7 @@ class Reactor {
       } catch (err) {
         if (stopping.aborted) break;
         const delayMs = isNatsOutage(err) || isPostgresOutage(err) ? OUTAGE_DELAY_MS : RETRY_DELAYS_MS[failures++];
-        if (delayMs === undefined) return { error: messageOf(err) };
+        if (delayMs === undefined) return { error: err };
         this.#around.log.debug({ err }, "reaction failed; trying again");
         await pause(delayMs, stopping);
       }
@@ -133,18 +114,15 @@ class Reactor {
       | undefined;
     return reaction?.(event, { workspace: event.workspace, correlationId: event.correlationid, causationId: event.id });
   }
-
-  async #park(event: Omit<ParkedEvent, "error" | "parkedAt">, error: string): Promise<void> {
-    this.#around.log.error({ ...event, error }, "event parked; see stint doctor");
-    this.#suspects.add(event.entity);
-    await this.#around.parking.park({ ...event, error, parkedAt: new Date().toISOString() });
-  }
 }
 
-function envelopeOf(message: JsMsg): CloudEvent | undefined {
+/** Says what a message of the public stream would be parked as, whatever it holds. */
+export function openEnvelope(service: string, message: JsMsg): { delivery: Delivery; event?: CloudEvent } {
+  const { seq } = message;
   try {
-    return CloudEvent.parse(message.json());
+    const event = CloudEvent.parse(message.json());
+    return { event, delivery: { service, seq, entity: `${event.entitykind}.${event.subject}`, type: event.type } };
   } catch {
-    return undefined;
+    return { delivery: { service, seq, entity: `unreadable.${seq}`, type: message.subject } };
   }
 }

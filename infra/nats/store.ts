@@ -9,6 +9,7 @@ import {
 import { type KV, Kvm } from "@nats-io/kv";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { z } from "zod";
+import { StintError } from "../../schemas/errors.ts";
 import { EVENTS_STREAM, eventSubject } from "../../schemas/events/public.ts";
 import type { Log } from "../log.ts";
 import { isConflict, Outages } from "./outages.ts";
@@ -28,6 +29,8 @@ export interface Store extends Layout {
   outages: Outages;
   /** Opens a key-value bucket, and makes it if need be. */
   bucket(name: string): Promise<KV>;
+  /** Makes one small write, and fails instead of waiting when the store does not take it. */
+  probe(): Promise<void>;
 }
 
 /** Both count only when the store is first made. */
@@ -57,6 +60,10 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
     partitions: options.partitions ?? DEFAULT_PARTITIONS,
     replicas: options.replicas ?? (connection.info?.cluster ? CLUSTER_REPLICAS : 1),
   };
+  if (wanted.replicas > 1 && !connection.info?.cluster) {
+    const message = `A single NATS server cannot keep ${wanted.replicas} replicas. Unset STINT_NATS_REPLICAS, or name a cluster in STINT_NATS_URL.`;
+    throw new StintError("invalid", "replicas_need_cluster", message);
+  }
   const meta = await openBucket("STINT_META", wanted.replicas);
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
 
@@ -68,7 +75,15 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
     addStream(EVENTS_STREAM, eventSubject("*", ">")),
     ...partitionsOf(layout).map((partition) => addStream(journalStream(partition), `stint.journal.${partition}.>`)),
   ]);
-  return { ...layout, connection, client, manager, outages, bucket: (name) => openBucket(name, layout.replicas) };
+  return {
+    ...layout,
+    connection,
+    client,
+    manager,
+    outages,
+    bucket: (name) => openBucket(name, layout.replicas),
+    probe: async () => void (await meta.put("probe", new Date().toISOString())),
+  };
 }
 
 /** The first process to record a layout wins, so that all of them make identical streams. */

@@ -1,20 +1,23 @@
-import type { Transaction } from "kysely";
+import { sql, type Transaction } from "kysely";
+import pg from "pg";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { Lanes } from "../async/lanes.ts";
 import { pause } from "../async/pause.ts";
 import { keepRunning, type Service } from "../async/service.ts";
 import type { Commit } from "../journal/commit.ts";
-import { MAX_BATCH_COMMITS, type TailBatch, tailJournal, type TailRequest } from "../journal/tail.ts";
+import { deliveryOf, MAX_BATCH_COMMITS, type TailBatch, tailJournal, type TailRequest } from "../journal/tail.ts";
 import { partitionsOf } from "../nats/store.ts";
 import type { Platform } from "../platform.ts";
 import { isPostgresOutage } from "./connect.ts";
-import { migrate } from "./migrations.ts";
+import { migrate, recreateTables } from "./migrations.ts";
 import type { Database, Tables } from "./tables.ts";
 
 /** Lets commits gather, so that a busy journal costs few transactions. */
 const GATHER_MS = 100;
 const WATCH_INTERVAL_MS = 1000;
 const OUTAGE_DELAY_MS = 250;
+/** SQLSTATEs for a row that is touched twice, holds a bad value, breaks a constraint or is too large. */
+const BAD_DATA = /^(21|22|23|54)/;
 
 /** Keeps tables in step with the journal. */
 export interface Projection {
@@ -28,7 +31,7 @@ export function startProjections(name: string, platform: Platform, projections: 
   const log = platform.log.child({ service: name });
   return keepRunning(log, async (stopping) => {
     try {
-      await new Round(name, platform, projections).run(stopping);
+      await new Round(name, { ...platform, log }, projections).run(stopping);
     } catch (error) {
       if (!isPostgresOutage(error)) throw error;
       log.debug({ reason: messageOf(error) }, "waiting for Postgres");
@@ -101,7 +104,7 @@ class Round {
         .where((where) => where.and({ reader: this.#name, partition, seq: this.#positions.get(partition) ?? 0 }))
         .executeTakeFirst();
       if (numUpdatedRows === 0n) return false;
-      for (const projection of this.#projections) await projection.apply(transaction, commits);
+      await this.#applyOrPark(transaction, commits);
       return true;
     });
     if (stored) this.#positions.set(partition, lastSeq);
@@ -110,11 +113,46 @@ class Round {
     return stored;
   }
 
+  /** The whole batch at once, unless a commit of it has to be parked. */
+  async #applyOrPark(transaction: Transaction<Tables>, commits: Commit[]): Promise<void> {
+    const { parking, log } = this.#platform;
+    const touchesParked = commits.some((commit) => parking.holds(deliveryOf(this.#name, commit)));
+    if (commits.length === 0 || (!touchesParked && !(await this.#apply(transaction, commits)))) return;
+    for (const commit of commits) {
+      const delivery = deliveryOf(this.#name, commit);
+      if (await parking.parkIfBehind(delivery, log)) continue;
+      const failure = await this.#apply(transaction, [commit]);
+      await (failure ? parking.park(delivery, failure.error, log) : parking.remove(delivery));
+    }
+  }
+
+  /** Applies all or nothing. Returns a failure that is the commits' fault, and throws any other. */
+  async #apply(transaction: Transaction<Tables>, commits: Commit[]): Promise<{ error: unknown } | undefined> {
+    await sql`savepoint commits`.execute(transaction);
+    try {
+      for (const projection of this.#projections) await projection.apply(transaction, commits);
+      return undefined;
+    } catch (error) {
+      if (error instanceof pg.DatabaseError ? !BAD_DATA.test(error.code ?? "") : isPostgresOutage(error)) throw error;
+      await sql`rollback to savepoint commits`.execute(transaction);
+      return { error };
+    }
+  }
+
+  /** Parked commits are behind the checkpoint, so only reading the journal again applies each of them exactly once. */
+  async #retryParked(): Promise<void> {
+    const { parking, database, log } = this.#platform;
+    const retries = await parking.retriesFor(this.#name);
+    for (const parked of retries) await parking.park(parked, parked.error, log);
+    if (retries.length > 0) await recreateTables(database);
+  }
+
   /** With an idle journal, nothing else would notice that the tables were emptied. */
   async #watch(): Promise<void> {
     const { database, store } = this.#platform;
     const { signal } = this.#over;
     const isUnmoved = async (): Promise<boolean> => {
+      await this.#retryParked();
       const stored = await readCheckpoints(database, this.#name, store.id);
       return [...this.#positions].every(([partition, seq]) => stored.get(partition) === seq);
     };

@@ -2,14 +2,15 @@ import type { Commit } from "../../infra/journal/commit.ts";
 import { FORMAT_VERSION } from "../../schemas/commit.ts";
 import { type CloudEvent, specOf } from "../../schemas/events/public.ts";
 
-export function isPublished(kind: string, type: string, publishSteps: boolean): boolean {
+/** An event that only a later release knows may be public, so its commit is parked instead of passed over. */
+export function mayBePublished(kind: string, type: string, publishSteps: boolean): boolean {
   const spec = specOf(kind, type);
-  return spec?.published !== undefined && (publishSteps || !spec.step);
+  return !spec || (spec.published !== undefined && (publishSteps || !spec.step));
 }
 
 export function cloudEventsOf({ entity, origin, events }: Commit): CloudEvent[] {
   return events
-    .filter(({ type }) => isPublished(entity.kind, type, origin.publishSteps ?? false))
+    .filter(({ type }) => mayBePublished(entity.kind, type, origin.publishSteps ?? false))
     .map(({ id, type, at, data }) => ({
       specversion: "1.0",
       id,

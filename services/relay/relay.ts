@@ -2,33 +2,38 @@ import { Lanes } from "../../infra/async/lanes.ts";
 import { pause } from "../../infra/async/pause.ts";
 import { keepRunning, type Service } from "../../infra/async/service.ts";
 import type { Commit } from "../../infra/journal/commit.ts";
-import { tailJournal } from "../../infra/journal/tail.ts";
-import { partitionsOf, type Store } from "../../infra/nats/store.ts";
+import { deliveryOf, readParkedCommit, tailJournal } from "../../infra/journal/tail.ts";
+import { type Delivery, PARKING_CHECK_MS } from "../../infra/nats/parking.ts";
+import { partitionsOf } from "../../infra/nats/store.ts";
 import type { Platform } from "../../infra/platform.ts";
-import { type CloudEvent, eventSubject } from "../../schemas/events/public.ts";
-import { cloudEventsOf, isPublished } from "./cloud-events.ts";
+import { cloudEventsOf, mayBePublished } from "./cloud-events.ts";
+import { publish } from "./publish.ts";
 
 const SERVICE = "relay";
 /** What is published again after a crash is dropped by the stream's duplicate window, which is far longer. */
 const CHECKPOINT_INTERVAL_MS = 500;
 
 /** Publishes the journal's public events, in order for each entity and at least once. Copies need no leader. */
-export async function startRelay(platform: Platform): Promise<Service> {
-  const log = platform.log.child({ service: SERVICE });
+export async function startRelay(shared: Platform): Promise<Service> {
+  const platform = { ...shared, log: shared.log.child({ service: SERVICE }) };
   const loops = partitionsOf(platform.store).flatMap((partition) => partitionLoops(platform, partition));
-  return keepRunning(log, ...loops);
+  return keepRunning(platform.log, ...loops, async (stopping) => {
+    for (const parked of await platform.parking.retriesFor(SERVICE))
+      await publishOrPark(platform, parked, () => readParkedCommit(platform, parked));
+    await pause(PARKING_CHECK_MS, stopping);
+  });
 }
 
 function partitionLoops(platform: Platform, partition: number): ((stopping: AbortSignal) => Promise<void>)[] {
-  const { store, checkpoints } = platform;
+  const { checkpoints } = platform;
   let publishedSeq = 0;
   let savedSeq = 0;
 
   async function relay(stopping: AbortSignal): Promise<void> {
     const afterSeq = Math.max(publishedSeq, await checkpoints.get(SERVICE, partition));
-    const batches = tailJournal(platform, { service: SERVICE, partition, afterSeq, wants: isPublished }, stopping);
+    const batches = tailJournal(platform, { service: SERVICE, partition, afterSeq, wants: mayBePublished }, stopping);
     for await (const { commits, lastSeq } of batches) {
-      await publishAll(store, commits);
+      await publishAll(platform, commits);
       publishedSeq = lastSeq;
     }
   }
@@ -45,15 +50,27 @@ function partitionLoops(platform: Platform, partition: number): ((stopping: Abor
 }
 
 /** An entity's next event waits for the acknowledgement of the one before, or a retry could overtake it. */
-async function publishAll(store: Store, commits: Commit[]): Promise<void> {
+async function publishAll(platform: Platform, commits: Commit[]): Promise<void> {
   const lanes = new Lanes();
-  const publishing = commits
-    .flatMap(cloudEventsOf)
-    .map((event) => lanes.run(event.source, () => publish(store, event)));
+  const publishing = commits.map((commit) => {
+    const delivery = deliveryOf(SERVICE, commit);
+    return lanes.run(delivery.entity, () => publishOrPark(platform, delivery, () => commit));
+  });
   await Promise.all(publishing);
 }
 
-function publish(store: Store, event: CloudEvent): Promise<unknown> {
-  const subject = eventSubject(event.workspace, event.type);
-  return store.outages.waitOut(() => store.client.publish(subject, JSON.stringify(event), { msgID: event.id }));
+async function publishOrPark(
+  { store, parking, log }: Platform,
+  delivery: Delivery,
+  read: () => Commit | Promise<Commit | undefined>,
+): Promise<void> {
+  if (await parking.parkIfBehind(delivery, log)) return;
+  try {
+    const commit = await read();
+    for (const event of commit ? cloudEventsOf(commit) : []) await publish(store, event);
+  } catch (error) {
+    if (store.connection.isClosed()) throw error;
+    return parking.park(delivery, error, log);
+  }
+  await parking.remove(delivery);
 }

@@ -3,12 +3,15 @@ import { startReactor } from "../../infra/nats/reactor.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { entityOf } from "../../schemas/events/public.ts";
 
+/** A delay in JetStream stands still while its machine sleeps, so a far timer is checked against the clock again. */
+const MAX_DELAY_MS = 60_000;
+
 /** Fires timers. One that is not yet due goes back to JetStream until it is, so the scheduler holds nothing. */
 export function startScheduler(platform: Platform): Promise<Service> {
   return startReactor("scheduler", platform, {
     async "timer.set"(event, origin) {
-      const retryInMs = Date.parse(event.data.dueAt) - Date.now();
-      if (retryInMs > 0) return { retryInMs };
+      const dueInMs = Date.parse(event.data.dueAt) - Date.now();
+      if (dueInMs > 0) return { retryInMs: Math.min(dueInMs, MAX_DELAY_MS) };
       return platform.journal.send(entityOf(event), origin, [{ type: "timer.fired", data: event.data }]);
     },
   });

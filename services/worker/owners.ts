@@ -12,8 +12,8 @@ export class Owners {
   readonly #store: Store;
   readonly #claims = new Set<string>();
   readonly #questions: Subscription;
+  readonly #stopListening: () => void;
   #reconnectedAt = -Infinity;
-  #onReconnect = (): void => {};
 
   constructor(store: Store, workerId: string) {
     this.#store = store;
@@ -22,7 +22,7 @@ export class Owners {
         if (!error) question.respond(JSON.stringify(this.#claims.has(question.string())));
       },
     });
-    void this.#watchConnection();
+    this.#stopListening = store.outages.onReconnect(() => (this.#reconnectedAt = performance.now()));
   }
 
   /** Answers for a claim until the returned function is called. */
@@ -37,29 +37,21 @@ export class Owners {
         (answer) => answer.json<boolean>(),
         () => false,
       );
-    if (await ask()) return true;
-    // The silence may have been this worker's own connection.
-    await this.#store.outages.waitOut(() => this.#store.connection.flush());
-    const graceMs = this.#reconnectedAt + RECONNECT_GRACE_MS - performance.now();
-    if (graceMs <= 0) return false;
-    await pause(graceMs);
-    return this.stillHolds(runId, { workerId, epoch });
-  }
-
-  onReconnect(listener: () => void): void {
-    this.#onReconnect = listener;
+    for (;;) {
+      const askedAt = performance.now();
+      if (await ask()) return true;
+      // The silence may have been this worker's own, or its server's.
+      await this.#store.outages.waitOut(() => this.#store.connection.flush());
+      const graceMs = this.#reconnectedAt + RECONNECT_GRACE_MS - performance.now();
+      const wasHeldUp = performance.now() - askedAt > 2 * ANSWER_MS;
+      if (graceMs > 0) await pause(graceMs);
+      else if (!wasHeldUp) return false;
+    }
   }
 
   close(): void {
     this.#questions.unsubscribe();
-  }
-
-  async #watchConnection(): Promise<void> {
-    for await (const { type } of this.#store.connection.status()) {
-      if (type !== "reconnect") continue;
-      this.#reconnectedAt = performance.now();
-      this.#onReconnect();
-    }
+    this.#stopListening();
   }
 }
 

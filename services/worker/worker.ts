@@ -1,9 +1,11 @@
 import { hostname } from "node:os";
 import type { JsMsg } from "@nats-io/jetstream";
+import type { Msg } from "@nats-io/transport-node";
 import { Lanes } from "../../infra/async/lanes.ts";
 import { finishesWithin } from "../../infra/async/pause.ts";
 import { keepRunning, type Service } from "../../infra/async/service.ts";
 import { AwakeClock } from "../../infra/awake-clock.ts";
+import { openEnvelope } from "../../infra/nats/reactor.ts";
 import { type Settlement, WorkQueue } from "../../infra/nats/work-queue.ts";
 import { newId } from "../../infra/new-id.ts";
 import type { Platform } from "../../infra/platform.ts";
@@ -23,6 +25,8 @@ const DEFAULT_MAX_RUNS = 100;
 const DEFAULT_DRAIN_MS = 20_000;
 const HAND_BACK_MS = 5000;
 const TICK_MS = 200;
+const QUIET_CHECK_MS = 5000;
+const FAILED_ITEM_RETRY_MS = 5000;
 
 export interface WorkerOptions {
   /** Runs held at once. The rest wait, in order. */
@@ -64,6 +68,7 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
     // A run's next item may arrive while this worker is still letting go of the one before.
     return lanes.run(runId, async () => {
       const claim = await claimRun(bench, { runId, item: data.item, eventId: id });
+      if (message.redelivered) unpark(message).catch((err: unknown) => log.debug({ err }, "item not unparked"));
       if (!("claimed" in claim)) return claim.settlement;
       const hold = new Hold(bench, claim);
       holds.set(runId, hold);
@@ -76,8 +81,25 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
     });
   }
 
+  /** Parked only for `stint doctor` to show. The item stays in the queue, as an ack could delete an owner's lease. */
+  async function park(message: JsMsg, error: unknown): Promise<Settlement> {
+    await platform.parking.park(openEnvelope("worker", message).delivery, error, log);
+    return { retryInMs: FAILED_ITEM_RETRY_MS };
+  }
+
+  async function unpark(message: JsMsg): Promise<void> {
+    await platform.parking.list();
+    await platform.parking.remove(openEnvelope("worker", message).delivery);
+  }
+
   const serving = keepRunning(log, (stopping) =>
-    queue.serve({ capacity: maxRuns, handle: (message) => work(message, stopping) }, stopping),
+    queue.serve(
+      {
+        capacity: maxRuns,
+        handle: (message) => work(message, stopping).catch((error: unknown) => park(message, error)),
+      },
+      stopping,
+    ),
   );
   return {
     async stop() {
@@ -97,22 +119,33 @@ function listen({ platform, owners, processes, clock }: Workbench, holds: Map<st
   const { journal, store, log } = platform;
   const stopNudges = journal.onNudge("run", (runId) => holds.get(runId)?.log.refresh());
   // Nudges that were sent during the outage are lost.
-  owners.onReconnect(() => holds.forEach((hold) => hold.log.refresh()));
+  const stopReconnects = store.outages.onReconnect(() => holds.forEach((hold) => hold.log.refresh()));
+  // A cluster can lose one without a reconnection. A run that writes finds out anyway, and a quiet one has to look.
+  const lastSeen = new WeakMap<Hold, object>();
+  const quietCheck = setInterval(() => {
+    for (const hold of holds.values()) {
+      if (lastSeen.get(hold) === hold.log.state) hold.log.refresh();
+      lastSeen.set(hold, hold.log.state);
+    }
+  }, QUIET_CHECK_MS);
   const ticker = setInterval(() => {
     clock.nowMs();
     for (const hold of holds.values()) hold.watchdog.check();
   }, TICK_MS);
   // A chain may end elsewhere, while background commands of its earlier runs are still at work here.
+  const endChainOf = async (ending: Msg): Promise<void> => {
+    const { data } = ending.json<PublicEvent<"AgentRunCompleted">>();
+    if (data.continuesAs === undefined) await processes.endChain(data.rootRunId);
+  };
   const endings = store.connection.subscribe(eventSubject("*", "AgentRunCompleted"), {
     callback(error, message) {
-      if (error) return;
-      const { data } = message.json<PublicEvent<"AgentRunCompleted">>();
-      if (data.continuesAs !== undefined) return;
-      processes.endChain(data.rootRunId).catch((err: unknown) => log.error({ err }, "processes not ended"));
+      if (!error) endChainOf(message).catch((err: unknown) => log.error({ err }, "processes not ended"));
     },
   });
   return () => {
     stopNudges();
+    stopReconnects();
+    clearInterval(quietCheck);
     clearInterval(ticker);
     endings.unsubscribe();
     owners.close();

@@ -2,6 +2,7 @@ import { statfs } from "node:fs/promises";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import { durabilityWarning } from "../../../infra/nats/durability.ts";
 import { journalEnds, queueDepths } from "../../../infra/nats/lag.ts";
+import { describeOutage, isStoreFull, type Outage } from "../../../infra/nats/outages.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import type { Check } from "../../../schemas/api/server.ts";
 import { messageOf } from "../../../schemas/errors.ts";
@@ -15,17 +16,20 @@ const SHOWN_PARKED_EVENTS = 10;
 
 type Finding = Omit<Check, "name">;
 
-const checks: Record<string, (platform: Platform) => Promise<Finding | Check[]>> = {
-  nats,
-  storage,
-  postgres,
-  relay,
-  services,
-  parked,
-};
+type Checks = Record<string, (platform: Platform) => Promise<Finding | Check[]>>;
+
+const foundations: Checks = { nats, storage };
+/** These would only wait while NATS is away. */
+const throughNats: Checks = { postgres, relay, services, parked };
 
 /** What `stint doctor` shows. One check that fails or hangs does not hide the others. */
 export async function runChecks(platform: Platform): Promise<Check[]> {
+  const found = await runAll(platform, foundations);
+  const isNatsAway = found.some(({ name, state }) => name === "nats" && state === "failed");
+  return isNatsAway ? found : [...found, ...(await runAll(platform, throughNats))];
+}
+
+async function runAll(platform: Platform, checks: Checks): Promise<Check[]> {
   const results = Object.entries(checks).map(async ([name, check]): Promise<Check[]> => {
     const finding = check(platform).catch((error: unknown): Finding => ({ state: "failed", detail: messageOf(error) }));
     if (!(await finishesWithin(CHECK_TIMEOUT_MS, finding))) return [{ name, state: "failed", detail: "No answer." }];
@@ -35,23 +39,41 @@ export async function runChecks(platform: Platform): Promise<Check[]> {
   return (await Promise.all(results)).flat();
 }
 
-async function nats({ store }: Platform): Promise<Finding> {
-  const outage = store.outages.current;
-  if (outage && !outage.storeFull) return { state: "failed", detail: `Since ${outage.since}: ${outage.reason}` };
+/** The writes that are held up may be another process's, so this one tries a write of its own. */
+async function findOutage({ store }: Platform): Promise<Pick<Outage, "storeFull" | "reason"> | undefined> {
+  return (
+    store.outages.current ??
+    store.probe().then(
+      () => undefined,
+      (error: unknown) => ({ storeFull: isStoreFull(error), reason: describeOutage(error) }),
+    )
+  );
+}
+
+async function nats(platform: Platform): Promise<Finding> {
+  const { store } = platform;
+  const outage = await findOutage(platform);
+  if (outage && !outage.storeFull) return { state: "failed", detail: outage.reason };
   const detail = `NATS ${store.connection.info?.version}, ${store.partitions} partitions, replicas: ${store.replicas}`;
   const warning = await durabilityWarning(store);
   return warning ? { state: "warning", detail: `${detail}. ${warning}` } : { state: "ok", detail };
 }
 
-async function storage({ store, home }: Platform): Promise<Finding> {
-  if (store.outages.current?.storeFull) return { state: "failed", detail: store.outages.current.reason };
+async function storage(platform: Platform): Promise<Finding> {
+  const { store, home } = platform;
+  const outage = await findOutage(platform);
+  if (outage?.storeFull) return { state: "failed", detail: outage.reason };
   const { bavail, bsize } = await statfs(home.root);
   const free = bavail * bsize;
-  const used = (await store.manager.getAccountInfo()).storage;
-  const detail = `${mib(used)} stored; ${mib(free)} free on the disk of ${home.root}`;
+  // On a full disk, NATS 2.15 does not say so but stops answering.
+  const used = outage ? "" : `${mib((await store.manager.getAccountInfo()).storage)} stored; `;
+  const detail = `${used}${mib(free)} free on the disk of ${home.root}`;
   if (free >= LOW_DISK_BYTES) return { state: "ok", detail };
   return free < FULL_DISK_BYTES
-    ? { state: "failed", detail: `The disk is full: ${detail}. Free some space.` }
+    ? {
+        state: "failed",
+        detail: `The disk is full: ${detail}. Free some space, and restart NATS if it does not answer then.`,
+      }
     : { state: "warning", detail: `${detail}. Work pauses when the disk is full.` };
 }
 
