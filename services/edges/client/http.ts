@@ -41,7 +41,11 @@ export async function send({ url, token }: Endpoint, request: HttpRequest): Prom
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = http.request(url.replace(/\/$/, "") + path, { method, headers, signal, timeout: SILENCE_MS });
     outgoing.on("timeout", () => outgoing.destroy(new Error("no answer")));
-    outgoing.on("response", resolve).on("error", reject);
+    outgoing.on("error", reject).on("response", (answer) => {
+      // A request that is too large is refused while it is still being written, and the rest has no reader.
+      if (answer.statusCode === 413) answer.on("end", () => outgoing.destroy());
+      resolve(answer);
+    });
     outgoing.end(body === undefined ? undefined : JSON.stringify(body));
   }).catch((cause: unknown) => {
     throw unreachable(url, cause);
