@@ -18,11 +18,15 @@ const SYNTAX_REMEDIES: Partial<Record<ErrorCode, string>> = {
 
 /** Reads stint.yaml. Any fault is refused with file, line and remedy. */
 export function readSettings(path: string): WorkspaceSettings {
+  const text = readText(path).replace(/\r\n?/g, "\n");
   const lines = new LineCounter();
-  const refuse = (offset: number, reason: string): StintError =>
-    new StintError("invalid", "settings_invalid", `${path}:${lines.linePos(offset).line}: ${reason}`);
+  const refuse = (offset: number, reason: string): StintError => {
+    const { line } = lines.linePos(offset);
+    const hint = pasteHint(text.split("\n")[line - 1] ?? "");
+    return new StintError("invalid", "settings_invalid", `${path}:${line}: ${reason}${hint}`);
+  };
 
-  const document = parseDocument(readText(path), { lineCounter: lines, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const [syntax] = [...document.errors, ...document.warnings];
   if (syntax) throw refuse(syntax.pos[0], SYNTAX_REMEDIES[syntax.code] ?? `${syntax.message}. Mend the YAML there.`);
 
@@ -30,6 +34,12 @@ export function readSettings(path: string): WorkspaceSettings {
   if ("value" in checked) return checked.value;
   const { path: where, message } = checked.problem;
   throw refuse(offsetOf(document, where), misplaced(where) ?? message);
+}
+
+/** What comes along when settings are copied from a web page or a chat. */
+function pasteHint(line: string): string {
+  if (line.startsWith("```")) return " Remove the ``` lines, which are Markdown.";
+  return line.includes("\u00a0") ? " This line holds a no-break space: type a plain one." : "";
 }
 
 function misplaced([key, ...deeper]: PropertyKey[]): string | undefined {

@@ -18,7 +18,8 @@ async function start(script: Script, args: string[], options: { input?: string; 
 
 async function run(...given: Parameters<typeof start>) {
   const { model, command } = await start(...given);
-  return { model, ...(await command) };
+  const { exitCode, stdout, stderr } = await command;
+  return { model, exitCode, stdout, stderr };
 }
 
 /** Starts a run whose model does not answer until it is released. */

@@ -59,6 +59,13 @@ test.each([
   expect(() => read(content)).toThrow(words);
 });
 
+test.each([
+  ["```yaml\nworkspace: a\n```", /yaml:1: .*Remove the ``` lines/],
+  ["defaults:\n\u00a0\u00a0max_turns: 1", /yaml:2: .*no-break space/],
+])("what was pasted along in %j is named", (content, words) => {
+  expect(() => read(content)).toThrow(words);
+});
+
 test("something that is not a regular file is not read", () => {
   expect(() => readSettings(folderWith({}))).toThrow(/not a regular file/);
 });
