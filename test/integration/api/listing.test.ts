@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { z } from "zod";
 import type { RouteInput } from "../../../schemas/api/routes.ts";
-import { bash, useStint } from "../../support/stint.ts";
+import { eventSchemas } from "../../../scripts/docs/events.ts";
+import { bash, neverStops, useStint } from "../../support/stint.ts";
 
 const stint = useStint({ postgres: true });
 
@@ -28,6 +30,18 @@ test("an unknown run is not found, as a report or as a stream", async () => {
   const notFound = { kind: "notFound", code: "run_not_found" };
   await expect(stint.show("nope")).rejects.toMatchObject(notFound);
   await expect(stint.wait("nope")).rejects.toMatchObject(notFound);
+});
+
+test("every published event fits its JSON Schema", async () => {
+  const { workspace } = await stint.run(neverStops, {
+    workspaceSettings: { publish_steps: true, defaults: { max_turns: 1, turn_limit_restarts: 1 } },
+  });
+  const settles = async () => (await stint.published(workspace)).some(({ data }) => data.settlesWork);
+  await expect.poll(settles).toBe(true);
+
+  const schemas = eventSchemas();
+  for (const event of await stint.published(workspace))
+    expect(z.fromJSONSchema(schemas.get(event.type)!).safeParse(event).error, event.type).toBeUndefined();
 });
 
 test("NUL and lone surrogates stop neither the run nor the projector", async () => {
