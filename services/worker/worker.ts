@@ -64,7 +64,9 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
   async function work(message: JsMsg, stopping: AbortSignal): Promise<Settlement> {
     const { subject: runId, data, id } = parsePublicEvent(message.json()) as PublicEvent<(typeof WORK_ITEMS)[number]>;
     if (data.queued) return "done";
-    if (holds.get(runId)?.context.item === data.item) return "leave";
+    const heldItem = holds.get(runId)?.context.item ?? 0;
+    // A repeated event must not wait in the run's lane, where it would take up a slot for as long as the run does.
+    if (data.item <= heldItem) return data.item < heldItem ? "done" : "leave";
     // A run's next item may arrive while this worker is still letting go of the one before.
     return lanes.run(runId, async () => {
       const claim = await claimRun(bench, { runId, item: data.item, eventId: id });
