@@ -16,6 +16,9 @@ export interface OpenModel {
   notice?: string;
 }
 
+/** A caller's keys, as they were sent or as they are kept. */
+type Access = { caller?: CallerCredentials; credentialRef?: string };
+
 const NO_USAGE = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, estimated: false };
 
 interface Parts {
@@ -35,16 +38,16 @@ export class ModelSource {
   }
 
   /** Checks that a run could reach the model, and picks one when none is named. */
-  async choose(name: string | undefined, caller?: CallerCredentials): Promise<string> {
+  async choose(name: string | undefined, access: Access): Promise<string> {
     const { own, credentials, outages } = this.#parts;
-    return name && own.has(name) ? name : outages.waitOut(() => credentials.chooseModel(name, caller));
+    return name && own.has(name) ? name : outages.waitOut(() => credentials.chooseModel(name, access));
   }
 
-  async isPriced(settings: RunSettings, caller?: CallerCredentials): Promise<boolean> {
+  async isPriced(settings: RunSettings, access: Access): Promise<boolean> {
     const { own, credentials, outages } = this.#parts;
     const model = own.get(settings.model);
     if (model) return model.costCents(NO_USAGE) !== null;
-    return hasPrice(settings, await outages.waitOut(() => credentials.resolve({ model: settings.model, caller })));
+    return hasPrice(settings, await outages.waitOut(() => credentials.resolve({ model: settings.model, ...access })));
   }
 
   /** A run that has started gives the window that it recorded, and the endpoint is not asked again. */

@@ -1,4 +1,5 @@
 import type { Model } from "../schemas/model.ts";
+import type { RunSettings } from "../schemas/settings/agent.ts";
 import { finishesWithin } from "./async/pause.ts";
 import { Credentials } from "./credentials/credentials.ts";
 import type { Home } from "./home.ts";
@@ -16,13 +17,17 @@ import { Parking } from "./nats/parking.ts";
 import { openStore, type Store, type StoreOptions } from "./nats/store.ts";
 import { connectPostgres } from "./postgres/connect.ts";
 import type { Database, Tables } from "./postgres/tables.ts";
+import { probeSandbox, type Sandbox } from "./sandbox/probe.ts";
 
 const LAST_WRITES_MS = 1000;
+const TURNED_OFF: Sandbox = { kind: "none", reason: "It is turned off." };
 
 /** What every service is built on. */
 export interface Platform {
   log: Log;
   home: Home;
+  /** The server's own. */
+  env: NodeJS.ProcessEnv;
   store: Store;
   journal: Journal;
   entities: Entities;
@@ -33,6 +38,8 @@ export interface Platform {
   models: ModelSource;
   /** Connects on first use. */
   database: Database;
+  /** The host is probed once. */
+  sandboxFor(settings: Pick<RunSettings, "sandbox">): Promise<Sandbox>;
   /** Null on a NATS server that Stint did not start. */
   outsideAccess(): Promise<OutsideAccess | null>;
   close(): Promise<void>;
@@ -78,11 +85,13 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
       Snapshots.open(store, log),
       store.bucket("STINT_SECRETS").then((bucket) => Credentials.open({ bucket, home: home.root, env })),
     ]);
+    let probed: Promise<Sandbox> | undefined;
     const journal = new Journal(store, blobs);
     const own = new Map(Object.entries(options.models ?? {}));
     return {
       log,
       home,
+      env,
       store,
       journal,
       entities: new Entities(journal, snapshots),
@@ -92,6 +101,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
       credentials,
       models: new ModelSource({ credentials, blobs, outages: store.outages, own }),
       database,
+      sandboxFor: async ({ sandbox }) => (sandbox === "off" ? TURNED_OFF : (probed ??= probeSandbox(env.PATH))),
       outsideAccess: async () => (needs.nats ? ensureOutsideCopy(home, log) : null),
       close,
     };

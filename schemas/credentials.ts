@@ -4,11 +4,6 @@ import { Timestamp } from "./names.ts";
 export const Provider = z.enum(["anthropic", "openai"]);
 export type Provider = z.infer<typeof Provider>;
 
-export const PROVIDER_VARIABLES = {
-  anthropic: { apiKey: "ANTHROPIC_API_KEY", baseUrl: "ANTHROPIC_BASE_URL" },
-  openai: { apiKey: "OPENAI_API_KEY", baseUrl: "OPENAI_BASE_URL" },
-} as const;
-
 const MAX_CHARS = 16_384;
 
 export const Token = z
@@ -82,16 +77,4 @@ export interface ModelCredential {
   baseUrl: string | undefined;
   /** Ask before every request, since an OAuth token changes. Undefined for an endpoint that needs no key. */
   secret(): Promise<string | undefined>;
-}
-
-/** Picks the provider keys and base URLs from an environment. An empty variable counts as unset. */
-export function callerCredentials(env: Readonly<Record<string, string | undefined>>): CallerCredentials {
-  const found: CallerCredentials = {};
-  for (const provider of Provider.options) {
-    for (const field of ProviderAccess.keyof().options) {
-      const value = env[PROVIDER_VARIABLES[provider][field]]?.trim();
-      if (value) found[provider] = { ...found[provider], [field]: value };
-    }
-  }
-  return found;
 }

@@ -1,8 +1,12 @@
 import { z } from "zod";
 import { ToolDefinition } from "./conversation.ts";
+import { Guardrails } from "./guardrails.ts";
+import { Deliverable, Mode } from "./mode.ts";
 import { Count, Id, Name, Timestamp } from "./names.ts";
 import { RunSettings } from "./settings/agent.ts";
+import { WorktreeSettings } from "./settings/isolation.ts";
 import { Spend } from "./usage.ts";
+import { GitIdentity, RepositorySource, WorktreeBackend } from "./worktree.ts";
 
 export const EndStatus = z.enum([
   "completed",
@@ -44,7 +48,7 @@ export type ErrorFamily = z.infer<typeof ErrorFamily>;
 export const RunFailure = z.object({ family: ErrorFamily, code: z.string(), message: z.string() });
 export type RunFailure = z.infer<typeof RunFailure>;
 
-export const WaitReason = z.enum(["pause", "backoff", "worker"]);
+export const WaitReason = z.enum(["pause", "backoff", "worker", "subagent", "approval"]);
 export type WaitReason = z.infer<typeof WaitReason>;
 
 export const Agent = z.object({ id: z.uuid(), name: Name });
@@ -55,13 +59,24 @@ export const Wake = z.object({
   messageId: Id.optional(),
   ticketId: Id.optional(),
   pipelineRunId: Id.optional(),
+  goalId: Id.optional(),
+  childRunId: Id.optional().describe("The run whose ending woke this one."),
 });
 export type Wake = z.infer<typeof Wake>;
 
 export const RetryLineage = z.object({ parentRunId: Id, attempt: Count, summary: z.string() });
 
 /** Where a space's agents work. */
-export const Place = z.object({ kind: z.literal("inPlace"), path: z.string(), host: z.string() });
+export const Place = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("inPlace"), path: z.string(), host: z.string() }),
+  z.object({
+    kind: z.literal("copy"),
+    path: z.string().describe("The folder that holds the space's root."),
+    host: z.string(),
+    repositories: z.array(RepositorySource),
+    ...WorktreeSettings.shape,
+  }),
+]);
 export type Place = z.infer<typeof Place>;
 
 /** Who a run is and where it belongs. */
@@ -74,7 +89,9 @@ export const RunIdentity = z.object({
   spaceId: Id,
   agent: Agent,
   adapter: z.literal("harness"),
+  mode: Mode,
   wake: Wake,
+  depth: Count.describe("How many times the work was delegated to get here."),
   restartAttempt: Count.describe("N for the Nth continuation, else 0."),
   retry: RetryLineage.optional(),
 });
@@ -84,9 +101,13 @@ export type RunIdentity = z.infer<typeof RunIdentity>;
 export const RunSetup = z.object({
   system: z.string().describe("The rendered system prompt, without the handover."),
   task: z.string().optional().describe("The task as the model gets it, where the original had to be cut."),
+  todo: z.string().optional().describe("The space's to-do list when this run started."),
   tools: z.array(ToolDefinition),
+  skills: z.array(z.object({ name: z.string(), path: z.string() })),
+  root: z.string().describe("What the agent may change."),
   workdir: z.string(),
   scratchDir: z.string(),
+  backend: WorktreeBackend.optional().describe("How the root was copied. Absent when the run works in place."),
   windowTokens: Count,
   credentialSource: z.string(),
   notices: z.array(z.string()).describe("What the user should know, such as that the window is a guess."),
@@ -94,7 +115,11 @@ export const RunSetup = z.object({
 export type RunSetup = z.infer<typeof RunSetup>;
 
 /** What an earlier run leaves to the one that goes on with its work. */
-export const Handover = z.object({ priorTail: z.string(), pinned: z.string().optional() });
+export const Handover = z.object({
+  priorTail: z.string(),
+  pinned: z.string().optional(),
+  deliverable: Deliverable.optional(),
+});
 export type Handover = z.infer<typeof Handover>;
 
 /** What a run is given to work with. */
@@ -102,6 +127,16 @@ export const RunTerms = z.object({
   settings: RunSettings,
   priced: z.boolean().describe("False when the model has no known price."),
   publishSteps: z.boolean(),
+  team: z.object({
+    brief: z.string().optional(),
+    persona: z.string().optional(),
+    agents: z.array(z.object({ name: Name, role: z.string().optional() })),
+  }),
+  workspaceGuardrails: Guardrails.optional(),
+  git: z.object({ identity: GitIdentity, coAuthor: GitIdentity.optional() }).optional(),
+  refusal: RunFailure.optional().describe(
+    "Why the work cannot start. The run then ends at once, so that its asker learns of it.",
+  ),
   credentialRef: z.string().optional().describe("Names the caller's key in the encrypted store."),
 });
 export type RunTerms = z.infer<typeof RunTerms>;
@@ -109,7 +144,13 @@ export type RunTerms = z.infer<typeof RunTerms>;
 export const RunRequest = RunIdentity.extend({
   ...RunTerms.shape,
   task: z.string(),
+  askedBy: z.string(),
+  automatic: z.boolean(),
   place: Place,
+  delegatorsGuardrails: z
+    .array(Guardrails)
+    .optional()
+    .describe("The rules of the agents above a subagent, which bind it too."),
   restartsLeft: Count,
   chainSpentCents: z.number().describe("What earlier runs have used of max_chain_cost_cents."),
   handover: Handover.optional(),
@@ -123,14 +164,21 @@ export const RunResult = z.object({
   delivered: z.boolean().describe("True when the run gave what was asked of it."),
   liveness: Liveness,
   failure: RunFailure.optional(),
+  deliverable: Deliverable.optional(),
+  subagents: z
+    .object({ started: Count, counted: Count })
+    .describe("This run's own, and how many of them are in its total."),
   own: Spend.describe("This run alone. Sum this one to count nothing twice."),
   total: Spend.describe("This run with its continuations and subagents."),
   restarts: Count,
-  steeringDelivered: z.array(Id).describe("The messages that reached the model, in this run or its continuations."),
+  steeringDelivered: z.array(Id).describe("The steering that reached the model, in this run or its continuations."),
   stoppedAt: Timestamp.optional(),
   continuesAs: Id.optional().describe("The continuation that goes on by itself after a stop of this run only."),
 });
 export type RunResult = z.infer<typeof RunResult>;
+
+export const DeniedCall = z.object({ tool: z.string(), call: z.string(), reason: z.string() });
+export type DeniedCall = z.infer<typeof DeniedCall>;
 
 /** What is known of one run at a glance. */
 export const RunLog = RunIdentity.extend({
@@ -147,7 +195,10 @@ export const RunLog = RunIdentity.extend({
   delivered: z.boolean().optional(),
   failure: RunFailure.optional(),
   own: Spend,
-  total: Spend.describe("Takes in a continuation once that has ended."),
+  total: Spend.describe("Takes in each continuation and subagent once that has ended."),
+  subagents: z.array(z.object({ runId: Id, counted: z.boolean() })),
+  denied: z.array(DeniedCall).describe("The first calls that guardrails refused."),
+  backend: WorktreeBackend.optional(),
   childRunId: Id.optional().describe("The continuation."),
   workdir: z.string().optional(),
   credentialSource: z.string().optional(),

@@ -6,11 +6,17 @@ import { onDownRequested } from "../infra/nats/down.ts";
 import { durabilityWarning } from "../infra/nats/durability.ts";
 import { openPlatform, type Platform, type PlatformOptions } from "../infra/platform.ts";
 import { StintError } from "../schemas/errors.ts";
+import { startBudgetEvaluator } from "./budget-evaluator/budget-evaluator.ts";
 import { startDispatcher } from "./dispatcher/dispatcher.ts";
 import { type ApiOptions, startApi } from "./edges/api/api.ts";
+import { startGoalSupervisor } from "./goal-supervisor/goal-supervisor.ts";
+import { startNotifier } from "./notifier/notifier.ts";
+import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";
+import { startPresenceRoster } from "./presence-roster/presence-roster.ts";
 import { startProjector } from "./projector/projector.ts";
 import { startRelay } from "./relay/relay.ts";
 import { startScheduler } from "./scheduler/scheduler.ts";
+import { startTicketKeeper } from "./ticket-keeper/ticket-keeper.ts";
 import { startWorker, type WorkerOptions } from "./worker/worker.ts";
 
 /** Enough for the reactions in hand. What is cut off after that is delivered again. */
@@ -45,7 +51,13 @@ const SERVICES: Record<string, ServiceEntry> = {
   dispatcher: { start: startDispatcher },
   scheduler: { start: startScheduler },
   projector: { start: startProjector, usesDatabase: true },
-  worker: { start: (platform, { worker, env }) => startWorker(platform, { ...worker, env }) },
+  "budget-evaluator": { start: startBudgetEvaluator },
+  "presence-roster": { start: startPresenceRoster, usesDatabase: true },
+  notifier: { start: startNotifier },
+  "goal-supervisor": { start: startGoalSupervisor },
+  "pipeline-advancer": { start: startPipelineAdvancer },
+  "ticket-keeper": { start: startTicketKeeper },
+  worker: { start: (platform, { worker, env }) => startWorker(platform, { ...worker, env }), usesDatabase: true },
   api: { start: (platform, { api }) => startApi(platform, api), usesDatabase: true },
 };
 
@@ -81,6 +93,8 @@ export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtim
   }
   onDownRequested(platform.store.connection, platform.home, requestStop);
   void durabilityWarning(platform.store).then((warning) => warning && log.warn(warning));
+  if (running.has("worker"))
+    void platform.sandboxFor({ sandbox: "auto" }).then((sandbox) => log.info({ sandbox }, `sandbox: ${sandbox.kind}`));
   return { platform, services: [...running.keys()], stop, stopped };
 }
 

@@ -2,17 +2,16 @@ import type { KV } from "@nats-io/kv";
 import {
   BaseUrl,
   CallerCredentials,
-  callerCredentials,
   CredentialSource,
   type HostCredential,
   type ModelCredential,
   Provider,
-  PROVIDER_VARIABLES,
   type ProviderAccess,
   Token,
 } from "../../schemas/credentials.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { Id } from "../../schemas/names.ts";
+import { callerCredentials, PROVIDER_VARIABLES } from "../../schemas/provider-variables.ts";
 import { endpointUrl, splitModelName } from "../models/endpoint.ts";
 import { MIN_KEY_CHARS } from "../models/failure.ts";
 import { checked } from "./checked.ts";
@@ -76,6 +75,11 @@ export class Credentials {
     return ref;
   }
 
+  /** Gives other work a key that it can forget by itself. Undefined when the original is gone. */
+  async copyCaller(from: string, to: string): Promise<string | undefined> {
+    return this.keepCaller(to, (await this.#readCaller(from)) ?? {});
+  }
+
   async forgetCaller(ref: string): Promise<void> {
     await this.#vault.delete(callerName(ref));
   }
@@ -100,7 +104,11 @@ export class Credentials {
   }
 
   /** Checks that a run could reach `model`. With none named, picks one that the nearest key serves. */
-  async chooseModel(model: string | undefined, caller: CallerCredentials = {}): Promise<string> {
+  async chooseModel(
+    model: string | undefined,
+    access: Pick<CredentialRequest, "caller" | "credentialRef"> = {},
+  ): Promise<string> {
+    const caller = access.credentialRef ? await this.#keptCaller(access.credentialRef) : (access.caller ?? {});
     const chosen = model ?? (await this.#defaultModel(caller));
     await this.resolve({ model: chosen, caller });
     return chosen;

@@ -1,7 +1,8 @@
 import { AISDKError, APICallError } from "@ai-sdk/provider";
-import { type ModelCredential, type Provider, PROVIDER_VARIABLES } from "../../schemas/credentials.ts";
+import { type ModelCredential, type Provider } from "../../schemas/credentials.ts";
 import { messageOf } from "../../schemas/errors.ts";
 import type { ModelFailure } from "../../schemas/model.ts";
+import { PROVIDER_VARIABLES } from "../../schemas/provider-variables.ts";
 import { parseJson } from "./http.ts";
 import type { IdleLimit } from "./idle-limit.ts";
 import {

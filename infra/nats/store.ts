@@ -82,7 +82,9 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
     manager,
     outages,
     bucket: (name) => openBucket(name, layout.replicas),
-    probe: async () => void (await meta.put("probe", new Date().toISOString())),
+    async probe() {
+      await meta.put("probe", new Date().toISOString());
+    },
   };
 }
 

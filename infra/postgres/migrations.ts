@@ -1,44 +1,27 @@
-import { type Kysely, type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely";
+import { type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely";
+import { approvalsMigration } from "./schema/approvals.ts";
+import { budgetsMigration } from "./schema/budgets.ts";
+import { goalsMigration } from "./schema/goals.ts";
+import { noticesMigration } from "./schema/notices.ts";
+import { pipelinesMigration } from "./schema/pipelines.ts";
+import { presenceMigration } from "./schema/presence.ts";
+import { runsMigration } from "./schema/runs.ts";
+import { spacesMigration } from "./schema/spaces.ts";
+import { ticketsMigration } from "./schema/tickets.ts";
 import type { Database } from "./tables.ts";
 
 /** Applied in the order of their names. One that has been released never changes. */
 const migrations: Record<string, Migration> = {
-  "001-runs": {
-    async up(db: Kysely<unknown>) {
-      await db.schema
-        .createTable("stint_checkpoints")
-        .addColumn("reader", "text")
-        .addColumn("partition", "integer")
-        .addColumn("store_id", "text", (column) => column.notNull())
-        // Exact up to 2^53, and unlike bigint it is read as a number.
-        .addColumn("seq", "double precision", (column) => column.notNull())
-        .addPrimaryKeyConstraint("stint_checkpoints_key", ["reader", "partition"])
-        .execute();
-      await db.schema
-        .createTable("stint_runs")
-        .addColumn("run_id", "text", (column) => column.primaryKey())
-        .addColumn("workspace", "text", (column) => column.notNull())
-        .addColumn("space_id", "text", (column) => column.notNull())
-        .addColumn("agent", "text", (column) => column.notNull())
-        .addColumn("status", "text", (column) => column.notNull())
-        .addColumn("requested_at", "text", (column) => column.notNull())
-        .addColumn("exists", "boolean", (column) => column.notNull())
-        .addColumn("log", "text", (column) => column.notNull())
-        .execute();
-      const index = (name: string, columns: string[]): Promise<void> =>
-        db.schema.createIndex(name).on("stint_runs").columns(columns).execute();
-      await index("stint_runs_by_time", ["requested_at", "run_id"]);
-      await index("stint_runs_by_workspace", ["workspace", "requested_at", "run_id"]);
-    },
-    down: dropTables("stint_runs", "stint_checkpoints"),
-  },
+  "001-runs": runsMigration,
+  "002-approvals": approvalsMigration,
+  "003-spaces": spacesMigration,
+  "004-presence": presenceMigration,
+  "005-budgets": budgetsMigration,
+  "006-goals": goalsMigration,
+  "007-notices": noticesMigration,
+  "008-pipelines": pipelinesMigration,
+  "009-tickets": ticketsMigration,
 };
-
-function dropTables(...tables: string[]): (db: Kysely<unknown>) => Promise<void> {
-  return async (db) => {
-    for (const table of tables) await db.schema.dropTable(table).ifExists().execute();
-  };
-}
 
 function migratorFor(db: Database): Migrator {
   return new Migrator({

@@ -1,20 +1,25 @@
 import type { Kysely } from "kysely";
+import type { ApprovalsTables } from "./schema/approvals.ts";
+import type { BudgetsTables } from "./schema/budgets.ts";
+import type { GoalsTables } from "./schema/goals.ts";
+import type { NoticesTables } from "./schema/notices.ts";
+import type { PipelinesTables } from "./schema/pipelines.ts";
+import type { PresenceTables } from "./schema/presence.ts";
+import type { RunsTables } from "./schema/runs.ts";
+import type { SpacesTables } from "./schema/spaces.ts";
+import type { TicketsTables } from "./schema/tickets.ts";
 
 /** The read models. All of them can be dropped and rebuilt from the journal. */
-export interface Tables {
-  stint_checkpoints: { reader: string; partition: number; store_id: string; seq: number };
-  stint_runs: {
-    run_id: string;
-    workspace: string;
-    space_id: string;
-    agent: string;
-    status: string;
-    requested_at: string;
-    /** False while only the space's order for the run is known. */
-    exists: boolean;
-    /** A RunLog as JSON text. Unlike jsonb, that can hold a NUL or half a surrogate pair. */
-    log: string;
-  };
-}
+export interface Tables
+  extends
+    RunsTables,
+    ApprovalsTables,
+    SpacesTables,
+    PresenceTables,
+    BudgetsTables,
+    GoalsTables,
+    NoticesTables,
+    PipelinesTables,
+    TicketsTables {}
 
 export type Database = Kysely<Tables>;

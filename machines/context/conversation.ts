@@ -50,6 +50,7 @@ function started(conversation: Conversation, setup: RunData<"run.started">): Con
   const { priorTail, pinned } = conversation.frame.handover ?? {};
   const blocks = [
     setup.system,
+    setup.todo && `<todo>\n${setup.todo}\n</todo>`,
     priorTail && `<prior_tail>\n${priorTail}\n</prior_tail>`,
     pinned && pinnedBlock(pinned, ceilingOf(sized) / 4),
   ];

@@ -51,6 +51,12 @@ export function planContext(conversation: Conversation): ContextPlan {
   );
 }
 
+/** For /compact: summarises all but the last turn. Undefined while there is no older one. */
+export function planCompaction(conversation: Conversation): ContextPlan | undefined {
+  const messageCount = unseenFrom(conversation);
+  return messageCount > 0 && conversation.window.overflows === 0 ? summarise(conversation, messageCount) : undefined;
+}
+
 /** Where the last turn starts. The model has not seen its results yet. */
 function unseenFrom({ entries }: Conversation): number {
   return Math.max(0, lastReplyIndex(entries));

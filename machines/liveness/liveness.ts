@@ -62,7 +62,10 @@ export const livenessMachine = setup({
       on: {
         "advice.given": { guard: ({ event }) => event.data.kind === "loop", target: ".working.looping" },
         "model.failed": { guard: ({ event }) => event.data.retryAt !== undefined, target: ".blocked" },
-        "run.waiting": { guard: ({ event }) => event.data.reason !== "worker", target: ".blocked" },
+        "run.waiting": {
+          guard: ({ event }) => event.data.reason !== "worker" && event.data.reason !== "subagent",
+          target: ".blocked",
+        },
         "silence.noticed": { guard: ({ event }) => event.data.stage !== "over", target: ".stalled" },
         AgentRunCompleted: ENDINGS.map((ending) => ({
           guard: ({ event }: { event: Extract<RunEvent, { type: "AgentRunCompleted" }> }) =>

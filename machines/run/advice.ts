@@ -10,12 +10,6 @@ export function advise(kind: AdviceKind, text: string): NewRunEvent {
   return { type: "advice.given", data: { kind, text: `[Stint] ${text}` } };
 }
 
-export const finaleAdvice = advise(
-  "finale",
-  "You have used all your turns, and your tools are now off. Give an interim summary: " +
-    "what is done, what is not, and what someone should do next.",
-);
-
 export const cutReplyAdvice = advise(
   "truncated",
   "Your reply was cut at the output limit. Go on from exactly where it stopped, without repeating anything.",

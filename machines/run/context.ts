@@ -1,5 +1,7 @@
 import type { ToolCall } from "../../schemas/conversation.ts";
-import type { RunCommand, RunData, Steering } from "../../schemas/events/run.ts";
+import type { Approval, ApprovalAnswer } from "../../schemas/events/approval.ts";
+import type { Delegation, RunCommand, RunData, Steering } from "../../schemas/events/run.ts";
+import type { Deliverable } from "../../schemas/mode.ts";
 import type { RunFailure, RunRequest, RunResult, RunSetup } from "../../schemas/run.ts";
 import type { Spend } from "../../schemas/usage.ts";
 import type { Tail } from "./prior-tail.ts";
@@ -12,6 +14,15 @@ export interface OpenCall {
   call: ToolCall;
   /** Set once it may have had an effect. */
   started?: { repeatable: boolean };
+  /** The request that it waits for. Later calls wait behind it. */
+  approval?: Approval;
+  isApproved?: true;
+  /** The attached subagent that it waits for. Later calls go ahead. */
+  subagentId?: string;
+}
+
+export interface Subagent extends Delegation {
+  result?: RunData<"subagent.finished">;
 }
 
 /** Model calls that have failed one after another. */
@@ -27,6 +38,9 @@ export interface Inbox {
   steering: readonly Steering[];
   /** The newer of the last pause and the last resume. */
   pause?: Extract<RunCommand, { type: "run.pause_requested" | "run.resume_requested" }>;
+  /** The first answer to the open request for approval. */
+  answer?: ApprovalAnswer;
+  compact?: RunData<"run.compact_requested">;
   stop?: RunData<"run.stop_requested"> & { at: string };
 }
 
@@ -43,6 +57,12 @@ export interface RunContext {
   steeringDelivered: readonly string[];
   advised: readonly AdviceKind[];
   spend: Spend;
+  subagents: readonly Subagent[];
+  /** How many approvals it has asked for. */
+  approvals: number;
+  deliverable?: Deliverable;
+  /** Set while it waits for subagents, whose time counts as its own. */
+  waitingSince?: string;
   elapsedMs: number;
   /** Attempts that ended, well or badly. */
   modelCalls: number;
@@ -68,6 +88,8 @@ export const emptyContext: RunContext = {
   steeringDelivered: [],
   advised: [],
   spend: noSpend(true),
+  subagents: [],
+  approvals: 0,
   elapsedMs: 0,
   modelCalls: 0,
   endpointHasAnswered: false,

@@ -1,19 +1,25 @@
 import type { NewRunEvent, RunCommand } from "../../schemas/events/run.ts";
 import type { Handover, RunRequest } from "../../schemas/run.ts";
-import { requestIn, type RunContext } from "./context.ts";
+import { type Inbox, requestIn, type RunContext } from "./context.ts";
+import { chainSpentCents } from "./limits.ts";
 import { priorTailOf } from "./prior-tail.ts";
 
-export function requested(request: RunRequest): NewRunEvent {
-  return { type: "run.requested", data: { ...request, item: 1, queued: needsSlot(request) } };
+export function requested(request: RunRequest, mayBeHeld = false): NewRunEvent {
+  return { type: "run.requested", data: { ...request, item: 1, queued: mayBeHeld || needsSlot(request) } };
 }
 
 export function needsSlot({ settings }: RunRequest): boolean {
   return settings.max_concurrent_runs > 0;
 }
 
+/** Names a chain: the run that its continuations descend from. */
+export function firstRunIdOf({ runId, restartAttempt }: Pick<RunRequest, "runId" | "restartAttempt">): string {
+  return restartAttempt === 0 ? runId : runId.slice(0, -`-r${restartAttempt}`.length);
+}
+
 export function restart(run: RunContext): NewRunEvent {
   const { runId, restartAttempt, restartsLeft } = requestIn(run);
-  const firstRunId = restartAttempt === 0 ? runId : runId.slice(0, -`-r${restartAttempt}`.length);
+  const firstRunId = firstRunIdOf({ runId, restartAttempt });
   const attempt = restartAttempt + 1;
   return {
     type: "run.restarted",
@@ -32,19 +38,25 @@ export function continuationOf(parent: RunContext, childRunId: string): RunReque
     ...request,
     runId: childRunId,
     parentRunId: request.runId,
-    relation: "continuation",
+    relation: request.depth === 0 ? "continuation" : "subagent",
     restartAttempt: request.restartAttempt + 1,
     restartsLeft: request.restartsLeft - 1,
-    chainSpentCents: request.chainSpentCents + (parent.spend.costCents ?? 0),
-    handover: handoverOf(parent),
+    chainSpentCents: chainSpentCents(parent),
+    handover: { ...handoverOf(parent), deliverable: parent.deliverable },
     setup: parent.setup,
   };
 }
 
 /** What was asked of a restarted run and is now for its continuation to do. */
 export function commandsToPassOn({ inbox }: RunContext): RunCommand[] {
-  const commands: RunCommand[] = inbox.steering.map((data) => ({ type: "run.steered", data }));
-  if (inbox.pause) commands.push(inbox.pause);
+  const commands = inbox.steering.map((data): RunCommand => ({ type: "run.steered", data }));
+  if (inbox.compact) commands.push({ type: "run.compact_requested", data: inbox.compact });
+  return [...commands, ...commandsForDescendants(inbox)];
+}
+
+/** Pausing or stopping a run does the same to all that work for it. */
+export function commandsForDescendants(inbox: Inbox): RunCommand[] {
+  const commands: RunCommand[] = inbox.pause ? [inbox.pause] : [];
   if (inbox.stop?.only === false) {
     commands.push({ type: "run.stop_requested", data: { commandId: inbox.stop.commandId, only: false } });
   }

@@ -2,31 +2,49 @@ import type { NewRunEvent } from "../../schemas/events/run.ts";
 import { type EndStatus, type RunFailure, RunIdentity, RunResult } from "../../schemas/run.ts";
 import { endingLiveness } from "../liveness/ending.ts";
 import { type OpenCall, requestIn, type RunContext } from "./context.ts";
+import { renderDeliverable, shortfall } from "./contract.ts";
 import type { ReachedLimit } from "./limits.ts";
 import { addSpend } from "./spend.ts";
 
-const NO_ANSWER: RunFailure = {
-  family: "silentRun",
-  code: "no_answer",
-  message: "The model stopped without an answer. Read its steps with stint logs, or ask again.",
-};
-
 /** Gives every open call a result, and ends the run. */
-export function end(run: RunContext, status: EndStatus, failure?: RunFailure): NewRunEvent[] {
-  const delivered = status === "completed" && run.answer.trim() !== "";
-  const outcome = { status, delivered, failure: status === "completed" && !delivered ? NO_ANSWER : failure };
+export function end(run: RunContext, status: EndStatus, cause?: RunFailure): NewRunEvent[] {
+  const failure = status === "completed" ? shortfall(run) : cause;
+  const delivered = run.deliverable !== undefined || (status === "completed" && !failure);
   const result: RunResult = {
-    ...outcome,
-    answer: run.answer,
-    liveness: endingLiveness(outcome),
-    own: run.spend,
-    total: run.spend,
+    ...spendOf(run),
+    status,
+    delivered,
+    failure,
+    answer: answerOf(run, failure),
+    deliverable: run.deliverable,
+    liveness: endingLiveness({ status, delivered, failure }),
     restarts: 0,
     steeringDelivered: [...run.steeringDelivered],
     stoppedAt: run.inbox.stop?.at,
     continuesAs: run.childRunId,
   };
-  return [...run.openCalls.map(abandon), completion(run, result)];
+  return [...run.openCalls.flatMap(withdrawApproval), ...run.openCalls.map(abandon), completion(run, result)];
+}
+
+/** The model's last words never hide a deliverable, or that one is missing. */
+function answerOf(run: RunContext, failure: RunFailure | undefined): string {
+  const heading = run.deliverable
+    ? renderDeliverable(run.deliverable)
+    : failure?.code === "deliverable_missing" && failure.message;
+  return [heading, run.answer].filter(Boolean).join("\n\n");
+}
+
+function spendOf({ spend, subagents }: RunContext): Pick<RunResult, "own" | "total" | "subagents"> {
+  const totals = subagents.flatMap(({ result }) => result?.total ?? []);
+  return {
+    own: spend,
+    total: totals.reduce(addSpend, spend),
+    subagents: { started: subagents.length, counted: totals.length },
+  };
+}
+
+function withdrawApproval({ approval }: OpenCall): NewRunEvent[] {
+  return approval ? [{ type: "ApprovalSettled", data: { approvalId: approval.approvalId, outcome: "withdrawn" } }] : [];
 }
 
 export function endAtLimit(run: RunContext, { status, setting, value }: ReachedLimit): NewRunEvent[] {
@@ -36,12 +54,13 @@ export function endAtLimit(run: RunContext, { status, setting, value }: ReachedL
 
 /** A restarted run ends with its continuation's status and answer, and with the sum of what both spent. */
 export function endWithContinuation(run: RunContext, child: RunResult): NewRunEvent[] {
+  const spent = spendOf(run);
   return [
     completion(run, {
       ...RunResult.parse(child),
       answer: child.status === "completed" ? child.answer : child.answer || run.answer,
-      own: run.spend,
-      total: addSpend(run.spend, child.total),
+      ...spent,
+      total: addSpend(spent.total, child.total),
       restarts: child.restarts + 1,
       steeringDelivered: [...run.steeringDelivered, ...child.steeringDelivered],
     }),
@@ -51,7 +70,7 @@ export function endWithContinuation(run: RunContext, child: RunResult): NewRunEv
 /** The result of a call that will never run, or never run again. */
 export function abandon({ call, started }: OpenCall): NewRunEvent {
   const output = started
-    ? "[interrupted: the worker stopped during this call, and its outcome is unknown. It was not run again; " +
+    ? "[interrupted: the run stopped during this call, and its outcome is unknown. It was not run again; " +
       "check what it did before you repeat it]"
     : "[not run: the run ended first]";
   const data = { callId: call.id, name: call.name, output, isError: true, elapsedMs: 0 };
@@ -66,7 +85,6 @@ function completion(run: RunContext, result: RunResult): NewRunEvent {
       ...result,
       ...RunIdentity.parse(request),
       model: request.settings.model,
-      credentialRef: request.credentialRef,
       settlesWork: request.relation === "root",
     },
   };

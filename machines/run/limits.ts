@@ -11,7 +11,7 @@ export interface ReachedLimit {
 
 /** The time, token or cost limit that allows no further model call. */
 export function reachedLimit(run: RunContext): ReachedLimit | undefined {
-  const { settings, chainSpentCents } = requestIn(run);
+  const { settings } = requestIn(run);
   const { usage, costCents } = run.spend;
   const check = (
     status: HardLimit,
@@ -23,10 +23,25 @@ export function reachedLimit(run: RunContext): ReachedLimit | undefined {
   };
   return (
     check("budget_limit", "max_cost_cents", costCents ?? 0) ??
-    check("budget_limit", "max_chain_cost_cents", chainSpentCents + (costCents ?? 0)) ??
+    check("budget_limit", "max_chain_cost_cents", chainSpentCents(run)) ??
     check("token_limit", "max_tokens", usage.inputTokens + usage.outputTokens) ??
     timeLimit(run)
   );
+}
+
+/** A subagent that is still at work counts with all that it may spend. */
+export function chainSpentCents(run: RunContext): number {
+  const delegated = run.subagents.map(({ result, terms }) =>
+    result ? result.total.costCents : terms.settings.max_chain_cost_cents,
+  );
+  return delegated.reduce<number>(
+    (sum, cents) => sum + (cents ?? 0),
+    requestIn(run).chainSpentCents + (run.spend.costCents ?? 0),
+  );
+}
+
+export function chainBudgetLeftCents(run: RunContext): number {
+  return (requestIn(run).settings.max_chain_cost_cents ?? Infinity) - chainSpentCents(run);
 }
 
 export function timeLimit(run: RunContext): ReachedLimit | undefined {

@@ -12,6 +12,8 @@ const commands = {
   "run.pause_requested": command,
   "run.resume_requested": command,
   "run.stop_requested": command,
+  "run.compact_requested": command,
+  "subagent.finished": command,
 } as const;
 const whenOpen = { guard: "isOpenCall", actions: "note" } as const;
 
@@ -37,6 +39,15 @@ export const runMachine = setup({
     isOpenCall: ({ context, event }) => isOpenCall(context, event),
     isLastCall: ({ context, event }) => context.openCalls.length === 1 && isOpenCall(context, event),
     announcesFinale: ({ event }) => event.type === "advice.given" && event.data.kind === "finale",
+    isFirstAnswer: ({ context, event }) =>
+      !context.inbox.answer &&
+      context.openCalls.some(
+        ({ approval }) => "approvalId" in event.data && approval?.approvalId === event.data.approvalId,
+      ),
+    // A subagent's result may slip in ahead of an ending that was decided without it.
+    countsAllSubagents: ({ context, event }) =>
+      "subagents" in event.data &&
+      event.data.subagents.counted === context.subagents.filter(({ result }) => result).length,
     isNotStopped: ({ context }) => !context.inbox.stop,
   },
 }).createMachine({
@@ -59,7 +70,9 @@ export const runMachine = setup({
         "timer.set": note,
         // An ending first gives each open call a result, whoever records it.
         "tool.completed": whenOpen,
-        AgentRunCompleted: to("ended"),
+        "approval.answered": { guard: "isFirstAnswer", ...note },
+        ApprovalSettled: note,
+        AgentRunCompleted: { guard: "countsAllSubagents", ...to("ended") },
       },
       states: {
         queued: { description: "Waits for one of its agent's slots.", on: { "run.admitted": to("runnable") } },
@@ -90,6 +103,9 @@ export const runMachine = setup({
                 "tool.started": whenOpen,
                 "tool.completed": { guard: "isLastCall", ...to("thinking") },
                 "context.pinned": note,
+                "deliverable.submitted": note,
+                "subagent.requested": note,
+                ApprovalRequested: note,
               },
             },
             answered: {
@@ -100,17 +116,23 @@ export const runMachine = setup({
               description: "Out of turns: one more model call, for an interim summary.",
               on: { ...aroundModelCall, "model.replied": to("summedUp") },
             },
-            summedUp: {},
+            summedUp: {
+              description: "Only a deliverable that is still owed may run now.",
+              on: { "tool.started": whenOpen, "deliverable.submitted": note },
+            },
           },
         },
         waiting: {
-          description: "Holds no worker: paused, backing off or handed back.",
+          description: "Holds no worker: paused, backing off, handed back, or waiting for a subagent or an approval.",
           on: { "run.woken": becomeRunnable },
         },
         restarted: { description: "Waits for its continuation's result." },
       },
     },
-    ended: { type: "final" },
+    ended: {
+      description: "Its detached subagents may outlive it, so it still hears of them, and can pass a stop on to them.",
+      on: { "run.stop_requested": command, "subagent.finished": command },
+    },
   },
 });
 

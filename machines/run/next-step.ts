@@ -1,17 +1,21 @@
-import type { ModelRequest, ToolCall } from "../../schemas/conversation.ts";
+import type { ModelRequest } from "../../schemas/conversation.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { WaitReason } from "../../schemas/run.ts";
-import { planContext } from "../context/plan.ts";
+import { maxResultChars } from "../context/limits.ts";
+import { planCompaction, planContext } from "../context/plan.ts";
 import { requestOf } from "../context/state.ts";
 import { loopAdvice } from "../liveness/loop-guard.ts";
-import { advise, cutReplyAdvice, finaleAdvice, turnAdvice } from "./advice.ts";
-import { isPaused, requestIn, type RunContext } from "./context.ts";
+import { advise, cutReplyAdvice, turnAdvice } from "./advice.ts";
+import { approvalOutcome, settleApproval } from "./approval.ts";
+import { isPaused, type OpenCall, requestIn, type RunContext } from "./context.ts";
 import { restart } from "./continuation.ts";
+import { finaleAdvice, nudge, stillOwed } from "./contract.ts";
+import { subagentResult } from "./delegation.ts";
 import { abandon, end, endAtLimit } from "./ending.ts";
 import { reachedLimit, timeLimit, turnsLeft } from "./limits.ts";
 import { activityOf } from "./machine.ts";
 import type { RunState } from "./state.ts";
-import { backoffLeftMs } from "./unowned.ts";
+import { awaitsStoppedSubagents, backoffLeftMs } from "./unowned.ts";
 
 /** A longer back-off gives its worker slot to another run. */
 const MAX_HELD_BACKOFF_MS = 5000;
@@ -22,7 +26,7 @@ export type Step =
   | { do: "prepare" }
   | { do: "callModel"; request: ModelRequest; finale: boolean }
   | { do: "summarise"; request: ModelRequest; messageCount: number }
-  | { do: "runTool"; call: ToolCall }
+  | { do: "runTool"; open: OpenCall }
   | { do: "sleep"; ms: number }
   /** The run has ended, restarted or begun to wait. */
   | { do: "letGo" };
@@ -42,13 +46,14 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   const activity = activityOf(state.run);
   const run = state.run.context;
   if (!activity) return { do: "letGo" };
+  if (awaitsStoppedSubagents(run)) return record(wait(run, "subagent"));
   if (run.inbox.stop) return record(...end(run, "cancelled"));
   if (run.failure) return record(...end(run, "error", run.failure));
-  if (activity === "summedUp") return record(...end(run, "turn_limit"));
+  if (activity === "summedUp") return afterFinale(run);
   if (activity === "answered") return afterAnswer(run);
   if (isDraining) return record(wait(run, "worker"));
   if (activity === "preparing") return { do: "prepare" };
-  if (activity === "acting") return nextCall(run);
+  if (activity === "acting") return nextCall(state, nowMs);
 
   const held = limitOrWait(run, nowMs);
   if (held) return held;
@@ -68,17 +73,31 @@ function deliverSteering(run: RunContext): Step {
 function afterAnswer(run: RunContext): Step {
   if (run.cutReplies > 0 && run.cutReplies <= MAX_CUT_REPLIES) return record(cutReplyAdvice);
   if (run.inbox.steering.length > 0 && turnsLeft(run) > 0 && !reachedLimit(run)) return deliverSteering(run);
-  return record(...end(run, "completed"));
+  const reminder = nudge(run);
+  return reminder ? record(reminder) : record(...end(run, "completed"));
 }
 
-function nextCall(run: RunContext): Step {
-  const [open] = run.openCalls;
-  if (!open) throw new Error("An acting run has an open call.");
+/** Calls run in order, except that one which waits for its subagent lets the others go ahead. */
+function nextCall({ run: { context: run }, conversation }: RunState, nowMs: number): Step {
+  const open = run.openCalls.find(({ subagentId }) => !subagentId);
+  if (!open) {
+    const results = run.openCalls.flatMap((each) => subagentResult(run, each, maxResultChars(conversation)) ?? []);
+    return results.length > 0 ? record(...results) : record(wait(run, "subagent"));
+  }
   // Only a new owner finds a call that is started and has no result.
   if (open.started && !open.started.repeatable) return record(abandon(open));
+  if (open.approval) {
+    const outcome = approvalOutcome(run, open.approval, nowMs);
+    return outcome ? record(...settleApproval(run, open, open.approval, outcome)) : record(wait(run, "approval"));
+  }
   // The reply is paid for, so its calls run even at a token or cost limit. Time is different.
   const limit = timeLimit(run);
-  return limit ? record(...endAtLimit(run, limit)) : { do: "runTool", call: open.call };
+  return limit ? record(...endAtLimit(run, limit)) : { do: "runTool", open };
+}
+
+function afterFinale(run: RunContext): Step {
+  const open = run.openCalls.find(({ call }) => call.name === stillOwed(run)?.tool);
+  return open ? { do: "runTool", open } : record(...end(run, "turn_limit"));
 }
 
 function limitOrWait(run: RunContext, nowMs: number): Step | undefined {
@@ -94,7 +113,7 @@ function limitOrWait(run: RunContext, nowMs: number): Step | undefined {
 }
 
 function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | undefined {
-  if (turnsLeft(run) <= 0) return record(requestIn(run).restartsLeft > 0 ? restart(run) : finaleAdvice);
+  if (turnsLeft(run) <= 0) return record(requestIn(run).restartsLeft > 0 ? restart(run) : finaleAdvice(run));
   if (run.inbox.steering.length > 0) return deliverSteering(run);
   const loop = loopAdvice(liveness.loopGuard);
   const advice = loop ? advise("loop", loop) : turnAdvice(run);
@@ -102,7 +121,7 @@ function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | u
 }
 
 function callModel({ run, conversation }: RunState, finale: boolean): Step {
-  const plan = planContext(conversation);
+  const plan = (run.context.inbox.compact && planCompaction(conversation)) ?? planContext(conversation);
   switch (plan.do) {
     case "record":
       return record(plan.event);
@@ -114,7 +133,15 @@ function callModel({ run, conversation }: RunState, finale: boolean): Step {
       );
     case "send": {
       const request = requestOf(conversation);
-      return { do: "callModel", request: finale ? { ...request, toolChoice: "none" } : request, finale };
+      return { do: "callModel", request: finale ? finaleRequest(run.context, request) : request, finale };
     }
   }
+}
+
+/** The definitions stay when tools are off, since providers refuse earlier calls without them. */
+function finaleRequest(run: RunContext, request: ModelRequest): ModelRequest {
+  const owed = stillOwed(run);
+  return owed
+    ? { ...request, tools: request.tools.filter(({ name }) => name === owed.tool) }
+    : { ...request, toolChoice: "none" };
 }

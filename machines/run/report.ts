@@ -22,7 +22,9 @@ export const runSummaryEntity: Entity<"run", RunSummary> = {
 /** Reports on a run. Until it has ended, its continuations say how the chain is doing. */
 export function reportOn(log: RunLog, answer: string | undefined, continuations: RunLog[]): RunReport {
   const underWay = hasEnded(log) ? [] : continuations;
-  const total = underWay.reduce((sum, { own }) => addSpend(sum, own), log.total);
+  // A continuation that has ended has those after it in its total.
+  const counted = underWay.slice(0, underWay.findIndex(hasEnded) + 1 || undefined);
+  const total = counted.reduce((sum, each) => addSpend(sum, each.total), log.total);
   const { failure } = log;
   return {
     runId: log.runId,
@@ -37,6 +39,7 @@ export function reportOn(log: RunLog, answer: string | undefined, continuations:
     errorFamily: failure?.family ?? null,
     errorCode: failure?.code ?? null,
     error: failure?.message ?? null,
+    denied: [log, ...continuations].flatMap(({ denied }) => denied),
     workdir: log.workdir ?? null,
     runs: [log, ...continuations],
   };

@@ -4,6 +4,7 @@ import { EndStatus, RunIdentity, type RunLog, type RunTerms } from "../../schema
 import { addReply, addSpend, noSpend } from "./spend.ts";
 
 const EXCERPT_CHARS = 500;
+const MAX_DENIED_CALLS = 100;
 
 export const runLogEntity: Entity<"run", RunLog | undefined> = {
   kind: "run",
@@ -14,7 +15,7 @@ export const runLogEntity: Entity<"run", RunLog | undefined> = {
 /** Plain JSON and cheap to fold, so that the read models can keep one for every run. */
 function evolveRunLog(log: RunLog | undefined, event: RunEvent): RunLog | undefined {
   if (log) {
-    const changes = hasEnded(log) ? undefined : changesFor(log, event);
+    const changes = hasEnded(log) && event.type !== "subagent.finished" ? undefined : changesFor(log, event);
     return changes ? { ...log, ...changes } : log;
   }
   return event.type === "run.requested" ? pendingLog(event.data, event.at) : undefined;
@@ -32,6 +33,8 @@ export function pendingLog(request: RunIdentity & RunTerms & { task: string }, r
     requestedAt,
     own: spend,
     total: spend,
+    subagents: [],
+    denied: [],
   };
 }
 
@@ -49,7 +52,11 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
       };
     }
     case "run.started":
-      return { workdir: event.data.workdir, credentialSource: event.data.credentialSource };
+      return {
+        workdir: event.data.workdir,
+        backend: event.data.backend,
+        credentialSource: event.data.credentialSource,
+      };
     case "run.liveness_changed":
       return { liveness: event.data.liveness };
     case "run.waiting":
@@ -62,6 +69,18 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
       return { retryAt: event.data.retryAt };
     case "context.summarised":
       return { own: addSpend(log.own, event.data), total: addSpend(log.total, event.data) };
+    case "tool.completed": {
+      const { denied } = event.data;
+      return denied && log.denied.length < MAX_DENIED_CALLS ? { denied: [...log.denied, denied] } : undefined;
+    }
+    case "subagent.requested":
+      return { subagents: [...log.subagents, { runId: event.data.childRunId, counted: false }] };
+    case "subagent.finished": {
+      const index = log.subagents.findIndex(({ runId, counted }) => runId === event.data.commandId && !counted);
+      if (index === -1) return undefined;
+      const subagents = log.subagents.with(index, { runId: event.data.commandId, counted: true });
+      return { subagents, total: addSpend(log.total, event.data.total) };
+    }
     case "run.restarted":
       return { status: "restarted", childRunId: event.data.childRunId };
     case "AgentRunCompleted": {

@@ -8,6 +8,7 @@ import { addReply, addSpend, noSpend } from "./spend.ts";
 export function spendAfter(spend: Spend | undefined, event: RunEvent): Spend | undefined {
   if (!spend) return event.type === "run.requested" ? noSpend(event.data.priced) : undefined;
   if (event.type === "model.replied") return addReply(spend, event.data);
+  if (event.type === "subagent.finished") return addSpend(spend, event.data.total);
   return event.type === "context.summarised" ? addSpend(spend, event.data) : spend;
 }
 
@@ -37,9 +38,19 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
       return kind === "interrupted" ? [] : [{ runId, type: "error", code, message, retryAt }];
     }
     case "tool.completed": {
-      const { callId, name, output, isError } = event.data;
-      return [{ runId, type: "toolResult", callId, name, output, isError, partial: false }];
+      const { callId, name, output, isError, sandboxViolation: message } = event.data;
+      const violation: StreamItem[] = message ? [{ runId, type: "sandboxViolation", callId, message }] : [];
+      return [{ runId, type: "toolResult", callId, name, output, isError, partial: false }, ...violation];
     }
+    case "subagent.requested":
+      return [debug(`Started subagent ${event.data.childRunId} (${event.data.agent.name}).`)];
+    case "ApprovalRequested": {
+      const { approvalId, title, detail } = event.data;
+      const message = `${title} Answer with: stint approve ${approvalId}, or stint deny ${approvalId}`;
+      return [{ runId, type: "debug", event: event.type, message, approval: { approvalId, detail } }];
+    }
+    case "ApprovalSettled":
+      return [debug(`Request ${event.data.approvalId}: ${event.data.outcome}.`)];
     case "context.pruned":
       return [debug(`Context pruned from ${event.data.beforeTokens} to ${event.data.afterTokens} tokens.`)];
     case "context.summarised":
@@ -54,6 +65,8 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
 const WAITS = {
   pause: "Paused. Go on with stint resume.",
   backoff: "Waiting to call the model again.",
+  subagent: "Waiting for subagents.",
+  approval: "Waiting for approval.",
   worker: "The worker is shutting down. The next one goes on with the run.",
 };
 

@@ -1,26 +1,33 @@
 import type { NewRunEvent } from "../../schemas/events/run.ts";
+import { approvalOutcome } from "./approval.ts";
 import { isPaused, requestIn, type RunContext } from "./context.ts";
 import { needsSlot } from "./continuation.ts";
+import { unfinishedSubagents } from "./delegation.ts";
 import { end } from "./ending.ts";
 import { phaseOf, type Run } from "./machine.ts";
 
 /** What is due for a run that no worker holds: its ending after a stop, or its waking. */
 export function nextWhileUnowned(run: Run, nowMs: number): NewRunEvent[] {
   const { context } = run;
-  switch (phaseOf(run)) {
-    case "queued":
-    case "runnable":
-      return context.inbox.stop ? end(context, "cancelled") : [];
-    case "waiting":
-      if (context.inbox.stop) return end(context, "cancelled");
-      if (isPaused(context) || backoffLeftMs(context, nowMs) > 0) return [];
-      return [{ type: "run.woken", data: { item: context.item + 1, queued: needsSlot(requestIn(context)) } }];
-    case "restarted":
-      // A stop of the whole chain comes back as the continuation's result instead.
-      return context.inbox.stop?.only ? end(context, "cancelled") : [];
-    default:
-      return [];
-  }
+  const phase = phaseOf(run);
+  // A stop of the whole chain comes back as the continuation's result instead.
+  if (phase === "restarted") return context.inbox.stop?.only ? end(context, "cancelled") : [];
+  if (phase !== "queued" && phase !== "runnable" && phase !== "waiting") return [];
+  if (context.inbox.stop) return awaitsStoppedSubagents(context) ? [] : end(context, "cancelled");
+  if (phase !== "waiting" || !canGoOn(context, nowMs)) return [];
+  return [{ type: "run.woken", data: { item: context.item + 1, queued: needsSlot(requestIn(context)) } }];
+}
+
+/** They end with it, and it ends after them, so that its totals are whole. */
+export function awaitsStoppedSubagents(run: RunContext): boolean {
+  return run.inbox.stop?.only === false && unfinishedSubagents(run).length > 0;
+}
+
+function canGoOn(run: RunContext, nowMs: number): boolean {
+  if (isPaused(run) || backoffLeftMs(run, nowMs) > 0) return false;
+  const next = run.openCalls.find(({ subagentId }) => !subagentId);
+  if (next) return !next.approval || approvalOutcome(run, next.approval, nowMs) !== undefined;
+  return unfinishedSubagents(run).every(({ detached }) => detached);
 }
 
 export function backoffLeftMs({ outage }: RunContext, nowMs: number): number {

@@ -1,6 +1,6 @@
 import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts";
 import type { RunFailure } from "../../schemas/run.ts";
-import type { Inbox, RunContext } from "./context.ts";
+import type { Inbox, OpenCall, RunContext } from "./context.ts";
 import { extendTail } from "./prior-tail.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
 
@@ -16,19 +16,34 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
         runnableSince: event.at,
         spend: noSpend(event.data.priced),
         pinned: event.data.handover?.pinned,
+        deliverable: event.data.handover?.deliverable,
+        failure: event.data.refusal,
         endpointHasAnswered: event.data.restartAttempt > 0,
       };
-    case "run.woken":
-      return { item: event.data.item, runnableSince: event.at };
+    case "run.woken": {
+      const waitedMs = Math.max(0, Date.parse(event.at) - Date.parse(run.waitingSince ?? event.at));
+      return {
+        item: event.data.item,
+        runnableSince: event.at,
+        waitingSince: undefined,
+        elapsedMs: run.elapsedMs + waitedMs,
+      };
+    }
     case "run.claimed":
       return afterClaim(run, event.data);
     case "run.waiting":
-      return { takeOversWithoutProgress: 0, owner: run.owner && { ...run.owner, released: true } };
+      return {
+        takeOversWithoutProgress: 0,
+        owner: run.owner && { ...run.owner, released: true },
+        waitingSince: event.data.reason === "subagent" ? event.at : undefined,
+      };
     case "run.started":
       return { setup: event.data };
     case "run.steered":
     case "run.pause_requested":
     case "run.resume_requested":
+    case "run.compact_requested":
+    case "approval.answered":
     case "run.stop_requested":
       return { inbox: receive(run.inbox, event, event.at) };
     case "steering.delivered": {
@@ -42,12 +57,36 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
       return afterReply(run, event.data);
     case "model.failed":
       return afterModelFailure(run, event.data);
-    case "tool.started": {
-      const { callId, repeatable } = event.data;
+    case "tool.started":
+      return withCall(run, event.data.callId, { started: { repeatable: event.data.repeatable } });
+    case "subagent.requested": {
+      const { callId, childRunId, detached } = event.data;
       return {
-        openCalls: run.openCalls.map((open) => (open.call.id === callId ? { ...open, started: { repeatable } } : open)),
+        ...(detached ? {} : withCall(run, callId, { subagentId: childRunId })),
+        subagents: [...run.subagents, event.data],
       };
     }
+    case "subagent.finished": {
+      const result = event.data;
+      const subagents = run.subagents.map((each) =>
+        each.childRunId === result.commandId ? { ...each, result } : each,
+      );
+      return { subagents, inbox: receive(run.inbox, event, event.at) };
+    }
+    case "ApprovalRequested": {
+      const next = run.openCalls.find(({ subagentId }) => !subagentId);
+      const inbox = { ...run.inbox, answer: undefined };
+      return { ...withCall(run, next?.call.id, { approval: event.data }), inbox, approvals: run.approvals + 1 };
+    }
+    case "ApprovalSettled": {
+      const asking = run.openCalls.find(({ approval }) => approval?.approvalId === event.data.approvalId);
+      return withCall(run, asking?.call.id, {
+        approval: undefined,
+        isApproved: event.data.outcome === "approved" || undefined,
+      });
+    }
+    case "deliverable.submitted":
+      return { deliverable: event.data.deliverable };
     case "tool.completed":
       return afterResult(run, event.data);
     case "context.summarised":
@@ -55,6 +94,7 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
         spend: addSpend(run.spend, event.data),
         elapsedMs: run.elapsedMs + event.data.elapsedMs,
         outage: undefined,
+        inbox: { ...run.inbox, compact: undefined },
       };
     case "context.pinned":
       return { pinned: event.data.summary };
@@ -67,6 +107,10 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
     default:
       return {};
   }
+}
+
+function withCall(run: RunContext, callId: string | undefined, changes: Partial<OpenCall>): Partial<RunContext> {
+  return { openCalls: run.openCalls.map((open) => (open.call.id === callId ? { ...open, ...changes } : open)) };
 }
 
 function afterClaim(run: RunContext, owner: RunData<"run.claimed">): Partial<RunContext> {
@@ -87,8 +131,15 @@ function receive(inbox: Inbox, command: RunCommand, at: string): Inbox {
     case "run.stop_requested":
       // A stop of the whole chain cannot be narrowed again.
       return inbox.stop?.only === false ? received : { ...received, stop: { ...command.data, at } };
-    default:
+    case "run.pause_requested":
+    case "run.resume_requested":
       return { ...received, pause: { type: command.type, data: command.data } };
+    case "run.compact_requested":
+      return { ...received, compact: command.data };
+    case "approval.answered":
+      return { ...received, answer: command.data };
+    case "subagent.finished":
+      return received;
   }
 }
 

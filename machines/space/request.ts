@@ -3,18 +3,22 @@ import type { Handover, Place, RunIdentity, RunRequest } from "../../schemas/run
 
 type Whereabouts = Pick<RunIdentity, "workspace" | "spaceId">;
 
-export function identityFor({ runId, agent, wake }: WorkOrder, where: Whereabouts): RunIdentity {
-  return { ...where, runId, rootRunId: runId, relation: "root", agent, adapter: "harness", wake, restartAttempt: 0 };
+export function identityFor({ runId, agent, wake, mode, retry }: WorkOrder, where: Whereabouts): RunIdentity {
+  const lineage = { rootRunId: runId, relation: "root", depth: 0, restartAttempt: 0, retry } as const;
+  return { ...where, ...lineage, runId, agent, adapter: "harness", mode, wake };
 }
 
 /** The root run that carries out an order. */
 export function requestFor(order: WorkOrder, where: Whereabouts & { place: Place }, handover?: Handover): RunRequest {
+  const { terms, task, askedBy, automatic } = order;
   return {
     ...identityFor(order, where),
-    ...order.terms,
-    task: order.task,
+    ...terms,
+    task,
+    askedBy,
+    automatic,
     place: where.place,
-    restartsLeft: order.terms.settings.turn_limit_restarts,
+    restartsLeft: terms.settings.turn_limit_restarts,
     chainSpentCents: 0,
     handover,
   };

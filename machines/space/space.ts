@@ -1,87 +1,146 @@
 import type { Entity } from "../../schemas/events/entities.ts";
-import type { SpaceEvent, WorkOrder } from "../../schemas/events/space.ts";
-import type { Place } from "../../schemas/run.ts";
+import type { RunCommand } from "../../schemas/events/run.ts";
+import type { Author, NewSpaceEvent, SpaceMessage, WorkOrder } from "../../schemas/events/space.ts";
+import { lastChars } from "../text/cut.ts";
+import { allWork, currentChain, isFinished, type RecentMessage, type Space, type Work } from "./state.ts";
 
-export interface QueuedMessage {
-  messageId: string;
-  text: string;
-  postedAt: string;
-}
-
-/** An agent's one piece of work in a space, from its order until its closing message. */
-export interface Work {
-  order: WorkOrder;
-  /** The agent's previous run in this space, whose tail the new one starts with. */
-  previousRunId?: string;
-  steering: QueuedMessage[];
-  /** The chains that make up the work: the ordered one, and any that outlived it after a stop of one run only. */
-  chains: string[];
-  closed: string[];
-}
-
-export interface Space {
-  /** Both are absent until the space exists. */
-  workspace?: string;
-  place?: Place;
-  /** By agent id. */
-  work: Partial<Record<string, Work>>;
-  lastRunIds: Partial<Record<string, string>>;
-}
+export const CONVERSATION_CHARS = 50_000;
+const REMEMBERED_ORDERS = 200;
+const MAX_MEMBERS = 100;
 
 export const spaceEntity: Entity<"space", Space> = {
   kind: "space",
   snapshotName: "space-1",
-  initial: { work: {}, lastRunIds: {} },
+  initial: {
+    mode: "chat",
+    isDeleted: false,
+    members: [],
+    todo: [],
+    messageCount: 0,
+    recent: [],
+    asks: [],
+    waiting: [],
+    work: {},
+    lastRunIds: {},
+    settledRunIds: [],
+    hops: 0,
+  },
   evolve: evolveSpace,
 };
 
-function evolveSpace(space: Space, event: SpaceEvent): Space {
+type Decision = (space: Space) => NewSpaceEvent[];
+
+/** Makes decisions one after another, each on the state that those before it leave. They share one commit. */
+export function inTurn(space: Space, ...decisions: Decision[]): NewSpaceEvent[] {
+  let state = space;
+  return decisions.flatMap((decide) => {
+    const events = decide(state);
+    state = events.reduce(evolveSpace, state);
+    return events;
+  });
+}
+
+function evolveSpace(space: Space, event: NewSpaceEvent): Space {
   switch (event.type) {
     case "space.created":
-      return { ...space, ...event.data };
-    case "work.opened": {
-      const order = event.data;
-      const previousRunId = space.lastRunIds[order.agent.id];
-      return withWork(space, { order, previousRunId, steering: [], chains: [order.runId], closed: [] });
+    case "space.changed":
+      return { ...space, ...Object.fromEntries(Object.entries(event.data).filter(([, value]) => value !== undefined)) };
+    case "space.taken_over": {
+      const { commandId, ...heldBy } = event.data;
+      return { ...commandAll(space, { type: "run.pause_requested", data: { commandId } }), heldBy };
     }
+    case "space.handed_back":
+      return {
+        ...commandAll(space, { type: "run.resume_requested", data: { commandId: event.data.commandId } }),
+        heldBy: undefined,
+      };
+    case "space.deleted":
+      return { ...space, isDeleted: true };
+    case "todo.changed":
+      return { ...space, todo: event.data.items };
+    case "MessageReceived":
+      return withMessage(space, event.data);
+    case "work.asked":
+      return { ...space, asks: [...space.asks, event.data], hops: space.hops + (event.data.byAgent ? 1 : 0) };
+    case "work.dropped":
+      return settle(without(space, event.data.runId), [event.data.runId]);
+    case "work.queued": {
+      const rest = without(space, event.data.runId);
+      return { ...rest, waiting: [...rest.waiting, event.data] };
+    }
+    case "work.opened":
+      return opened(without(space, event.data.runId), event.data);
     case "work.steered": {
-      const { agentId, ...message } = event.data;
-      const work = space.work[agentId];
-      return work ? withWork(space, { ...work, steering: [...work.steering, message] }) : space;
+      const work = space.work[event.data.agent.id];
+      return work
+        ? withWork(without(space, event.data.runId), { ...work, steering: [...work.steering, event.data] })
+        : space;
     }
-    case "work.closed": {
-      const { agentId } = event.data;
-      const { [agentId]: open, ...others } = space.work;
-      if (!open) return space;
-      const work = afterClosing(open, event.data);
-      if (!isFinished(work)) return withWork(space, work);
-      return { ...space, work: others, lastRunIds: { ...space.lastRunIds, [agentId]: currentChain(work) } };
-    }
+    case "work.closed":
+      return closed(space, event.data);
     default:
       return space;
   }
+}
+
+function withMessage(space: Space, { messageId, author, text }: SpaceMessage): Space {
+  const number = space.messageCount + 1;
+  const recent = [...space.recent, { messageId, number, author, text: lastChars(text, CONVERSATION_CHARS) }];
+  // The newest message is mostly the task, which the window does not count. So it is kept besides.
+  let chars = -charsOf(recent.at(-1));
+  const oldestKept = recent.findLastIndex((message) => (chars += charsOf(message)) >= CONVERSATION_CHARS);
+  return {
+    ...withMember(space, author),
+    messageCount: number,
+    recent: recent.slice(Math.max(0, oldestKept)),
+    hops: author.kind === "person" ? 0 : space.hops,
+  };
+}
+
+function charsOf(message: RecentMessage | undefined): number {
+  return message ? Math.max(1, message.text.length) : 0;
+}
+
+function withMember(space: Space, member: Author): Space {
+  const isKnown =
+    member.kind === "system" || space.members.some(({ kind, name }) => kind === member.kind && name === member.name);
+  return isKnown ? space : { ...space, members: [...space.members, member].slice(-MAX_MEMBERS) };
+}
+
+function opened(space: Space, order: WorkOrder): Space {
+  const { id, name } = order.agent;
+  const work = { order, previousRunId: space.lastRunIds[id], steering: [], chains: [order.runId], closed: [] };
+  return { ...withWork(withMember(space, { kind: "agent", name }), work), defaultAgent: space.defaultAgent ?? name };
+}
+
+function closed(space: Space, closing: Extract<NewSpaceEvent, { type: "work.closed" }>["data"]): Space {
+  const { agentId, runId, continuesAs, settled } = closing;
+  const { [agentId]: open, ...others } = space.work;
+  if (!open) return space;
+  const work: Work = {
+    ...open,
+    steering: open.steering.filter((order) => !settled.includes(order.runId)),
+    closed: [...open.closed, runId],
+    chains: continuesAs ? [...open.chains, continuesAs] : open.chains,
+  };
+  const after = settle(space, [runId, ...settled]);
+  if (!isFinished(work)) return withWork(after, work);
+  return { ...after, work: others, lastRunIds: { ...space.lastRunIds, [agentId]: currentChain(work) } };
 }
 
 function withWork(space: Space, work: Work): Space {
   return { ...space, work: { ...space.work, [work.order.agent.id]: work } };
 }
 
-type Closing = Extract<SpaceEvent, { type: "work.closed" }>["data"];
-
-export function afterClosing(work: Work, { runId, continuesAs, settled }: Closing): Work {
-  return {
-    ...work,
-    steering: work.steering.filter(({ messageId }) => !settled.includes(messageId)),
-    closed: [...work.closed, runId],
-    chains: continuesAs ? [...work.chains, continuesAs] : work.chains,
-  };
+function commandAll(space: Space, command: RunCommand): Space {
+  return allWork(space).reduce((state, work) => withWork(state, { ...work, command }), space);
 }
 
-export function isFinished(work: Work): boolean {
-  return work.chains.every((runId) => work.closed.includes(runId));
+function without(space: Space, runId: string): Space {
+  const isOther = (each: { runId: string }): boolean => each.runId !== runId;
+  return { ...space, asks: space.asks.filter(isOther), waiting: space.waiting.filter(isOther) };
 }
 
-/** The first run of the chain that is doing the work now. */
-export function currentChain(work: Work): string {
-  return work.chains.at(-1) ?? work.order.runId;
+function settle(space: Space, runIds: string[]): Space {
+  return { ...space, settledRunIds: [...space.settledRunIds, ...runIds].slice(-REMEMBERED_ORDERS) };
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { StintError } from "../../schemas/errors.ts";
-import type { Agent } from "../../schemas/run.ts";
+import type { Agent, RunTerms } from "../../schemas/run.ts";
 import { type AgentLayer, RunSettings } from "../../schemas/settings/agent.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 
@@ -49,6 +49,17 @@ export function settingsInEffect(workspace: WorkspaceSettings, layer: AgentLayer
   });
   const ceiling = workspace.max_turns_ceiling;
   return ceiling ? { ...settings, max_turns: Math.min(settings.max_turns || ceiling, ceiling) } : settings;
+}
+
+export function teamOf(workspace: WorkspaceSettings, { role }: RunSettings): RunTerms["team"] {
+  return {
+    brief: workspace.team_brief,
+    persona: role && Object.hasOwn(workspace.personas ?? {}, role) ? workspace.personas?.[role] : undefined,
+    agents: Object.entries(workspace.agents ?? {}).map(([name, layer]) => ({
+      name,
+      role: layer.role ?? workspace.defaults?.role,
+    })),
+  };
 }
 
 export function checkCostCap(settings: RunSettings, priced: boolean): void {

@@ -1,9 +1,36 @@
 import type { z } from "zod";
+import { agentRoutes } from "./agents.ts";
+import { approvalRoutes } from "./approvals.ts";
+import { authRoutes } from "./auth.ts";
+import { budgetRoutes } from "./budgets.ts";
+import { configRoutes } from "./config.ts";
+import { goalRoutes } from "./goals.ts";
+import { noticeRoutes } from "./notices.ts";
+import { pipelineRoutes } from "./pipelines.ts";
+import { replayRoutes } from "./replay.ts";
 import { runRoutes } from "./runs.ts";
 import { serverRoutes } from "./server.ts";
+import { spaceRoutes } from "./spaces.ts";
+import { ticketRoutes } from "./tickets.ts";
+import { worktreeRoutes } from "./worktrees.ts";
 
 /** The whole HTTP API. The server, the typed client and the OpenAPI document all follow from this table. */
-export const routes = { ...runRoutes, ...serverRoutes };
+export const routes = {
+  ...runRoutes,
+  ...approvalRoutes,
+  ...worktreeRoutes,
+  ...authRoutes,
+  ...configRoutes,
+  ...spaceRoutes,
+  ...budgetRoutes,
+  ...agentRoutes,
+  ...goalRoutes,
+  ...noticeRoutes,
+  ...pipelineRoutes,
+  ...ticketRoutes,
+  ...replayRoutes,
+  ...serverRoutes,
+};
 
 export type Routes = typeof routes;
 export type RouteName = keyof Routes;

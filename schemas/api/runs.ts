@@ -1,28 +1,36 @@
 import { z } from "zod";
 import { CallerCredentials } from "../credentials.ts";
+import { GitWish } from "../events/work.ts";
+import { Mode } from "../mode.ts";
 import { Count, Id, Name } from "../names.ts";
-import { ErrorFamily, Liveness, Place, RunLog, RunStatus } from "../run.ts";
+import { DeniedCall, ErrorFamily, Liveness, Place, RunLog, RunStatus } from "../run.ts";
 import { AgentLayer, RunSettings } from "../settings/agent.ts";
-import { WorkspaceSettings } from "../settings/workspace.ts";
 import { CostCents, Usage } from "../usage.ts";
+import { Worktree } from "../worktree.ts";
+import { PlaceWish } from "./place.ts";
 import type { Route } from "./route.ts";
 import { JournalLine, StreamItem } from "./stream.ts";
+import { FromWorkspace } from "./workspace.ts";
 
 const MAX_PROMPT_CHARS = 10_000_000;
 
 export const Prompt = z.string().max(MAX_PROMPT_CHARS).regex(/\S/, "Say what the agent should do");
 
 export const StartRun = z.strictObject({
-  workspace: Name,
-  prompt: Prompt,
-  folder: z.string().describe("The folder to work in, on the server. A space that exists keeps its own."),
+  ...FromWorkspace.shape,
+  ...PlaceWish.shape,
+  prompt: Prompt.describe("A task, or a slash command."),
+  mode: Mode.optional().describe("Switches the space's mode."),
+  git: GitWish.optional(),
   agent: Name.optional(),
-  runId: Name.regex(/(?<!-r\d+)$/, "Choose an id that does not end like a continuation's, in -r and a number")
+  runId: Name.regex(
+    /(?<!-[rs]\d+)$/,
+    "Choose an id that does not end like a continuation's or a subagent's, in -r or -s and a number",
+  )
     .optional()
     .describe("Makes the request safe to repeat: a run with this id is started once."),
   spaceId: Id.optional(),
   settings: AgentLayer.optional().describe("Settings for this run only."),
-  workspaceSettings: WorkspaceSettings.optional().describe("The caller's stint.yaml, recorded if it has changed."),
   credentials: CallerCredentials.optional().describe("Kept encrypted until the chain ends."),
   author: z.string().max(200).optional(),
 });
@@ -41,25 +49,39 @@ export const RunReport = z.object({
   errorFamily: ErrorFamily.nullable(),
   errorCode: z.string().nullable(),
   error: z.string().nullable(),
+  denied: z.array(DeniedCall).describe("Calls that guardrails refused."),
   workdir: z.string().nullable(),
   runs: z.array(RunLog).describe("The run and its continuations. The totals above cover them all."),
 });
 export type RunReport = z.infer<typeof RunReport>;
 
 export const StartedRun = z.object({
-  outcome: z.enum(["started", "existed", "steered"]).describe("A busy agent takes the prompt as steering."),
+  outcome: z.enum(["started", "queued", "existed", "steered"]).describe("A busy agent takes the prompt as steering."),
   run: RunReport,
   settings: RunSettings,
   place: Place,
+  worktree: Worktree.optional(),
+  sandbox: z.string().describe("Which one, or why there is none."),
 });
 export type StartedRun = z.infer<typeof StartedRun>;
+
+export const MessageOutcome = z.union([
+  StartedRun,
+  z.object({ outcome: z.literal("command"), spaceId: Id, text: z.string() }),
+  z.object({ outcome: z.literal("goal"), spaceId: Id, goalId: Id, runId: Id.describe("Its first segment.") }),
+]);
+export type MessageOutcome = z.infer<typeof MessageOutcome>;
 
 const params = z.object({ runId: Id });
 const follow = z.stringbool().default(false);
 const accepted = z.object({ runId: Id });
 
 export const runRoutes = {
-  "POST /v1/runs": { summary: "Start a run.", body: StartRun, response: StartedRun },
+  "POST /v1/runs": {
+    summary: "Send a message, which starts a run or steers one.",
+    body: StartRun,
+    response: MessageOutcome,
+  },
   "GET /v1/runs": {
     summary: "List runs, newest first.",
     query: z.object({
@@ -85,11 +107,12 @@ export const runRoutes = {
     params,
     body: z.strictObject({
       text: Prompt,
-      messageId: Name.optional().describe("Makes the request safe to repeat while the agent is at work."),
+      messageId: Name.optional().describe("Makes the request safe to repeat."),
       credentials: StartRun.shape.credentials,
       author: StartRun.shape.author,
+      git: StartRun.shape.git,
     }),
-    response: StartedRun,
+    response: MessageOutcome,
   },
   "POST /v1/runs/{runId}/pause": { summary: "Pause at the next turn.", params, response: accepted },
   "POST /v1/runs/{runId}/resume": { summary: "Go on after a pause.", params, response: accepted },

@@ -22,7 +22,12 @@ export const StreamItem = z.discriminatedUnion("type", [
   item.extend({ type: z.literal("error"), code: z.string(), message: z.string(), retryAt: Timestamp.optional() }),
   item.extend({ type: z.literal("sandboxViolation"), callId: z.string(), message: z.string() }),
   item
-    .extend({ type: z.literal("debug"), event: z.string(), message: z.string() })
+    .extend({
+      type: z.literal("debug"),
+      event: z.string(),
+      message: z.string(),
+      approval: z.object({ approvalId: Id, detail: z.string() }).optional(),
+    })
     .describe("Something that Stint decided, such as a restart or a pruning."),
   item.extend({ type: z.literal("done"), status: EndStatus }),
 ]);

@@ -1,7 +1,17 @@
 import { agentEvents } from "./agent.ts";
+import { budgetEvents } from "./budget.ts";
 import type { Catalogue, Dated, EventOf } from "./catalogue.ts";
+import { deliveryEvents } from "./delivery.ts";
+import { followUpEvents } from "./follow-up.ts";
+import { goalEvents } from "./goal.ts";
+import { memoryEvents } from "./memory.ts";
+import { orchestrationEvents } from "./orchestration.ts";
+import { pipelineEvents } from "./pipeline.ts";
 import { runEvents } from "./run.ts";
 import { spaceEvents } from "./space.ts";
+import { standingEvents } from "./standing.ts";
+import { ticketEvents } from "./ticket.ts";
+import { triggerEvents } from "./trigger.ts";
 import { workspaceEvents } from "./workspace.ts";
 
 /** Every kind of entity that has a journal. */
@@ -9,7 +19,17 @@ export const catalogues = {
   run: runEvents,
   space: spaceEvents,
   agent: agentEvents,
+  standing: standingEvents,
   workspace: workspaceEvents,
+  budget: budgetEvents,
+  goal: goalEvents,
+  delivery: deliveryEvents,
+  memory: memoryEvents,
+  pipeline: pipelineEvents,
+  trigger: triggerEvents,
+  ticket: ticketEvents,
+  orchestration: orchestrationEvents,
+  followUp: followUpEvents,
 } satisfies Record<string, Catalogue>;
 
 export type Catalogues = typeof catalogues;

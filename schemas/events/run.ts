@@ -1,9 +1,21 @@
 import { z } from "zod";
 import { ReplyPart, ToolResult } from "../conversation.ts";
+import { Deliverable, Mode } from "../mode.ts";
 import { ModelFailureKind } from "../model.ts";
 import { Count, Id, Timestamp } from "../names.ts";
-import { Liveness, RunIdentity, RunRequest, RunResult, RunSetup, RunTerms, WaitReason } from "../run.ts";
+import {
+  Agent,
+  DeniedCall,
+  Liveness,
+  RunIdentity,
+  RunRequest,
+  RunResult,
+  RunSetup,
+  RunTerms,
+  WaitReason,
+} from "../run.ts";
 import { CostCents, Usage } from "../usage.ts";
+import { approvalEvents } from "./approval.ts";
 import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { contextEvents } from "./context.ts";
 import { PublicText } from "./public-text.ts";
@@ -20,10 +32,20 @@ const Command = z.object({ commandId: Id.describe("A command with a known id is 
 export const Steering = Command.extend({ text: z.string() });
 export type Steering = z.infer<typeof Steering>;
 
+export const Delegation = z.object({
+  callId: z.string(),
+  childRunId: Id,
+  detached: z.boolean().describe("True when the run does not wait for it."),
+  agent: Agent,
+  task: z.string(),
+  mode: Mode,
+  terms: RunTerms,
+});
+export type Delegation = z.infer<typeof Delegation>;
+
 const Ending = RunIdentity.extend({
   ...RunResult.shape,
   model: z.string(),
-  credentialRef: RunTerms.shape.credentialRef,
   settlesWork: z.boolean().describe("True exactly once for the work that was asked for."),
 });
 
@@ -32,6 +54,12 @@ const commandEvents = {
   "run.steered": { description: "A message is queued for the next turn.", data: Steering, published: Command },
   "run.pause_requested": fact("The run is to pause at its next turn.", Command),
   "run.resume_requested": fact("The run is to go on.", Command),
+  "run.compact_requested": fact("The run is to summarise its older turns at the next one.", Command),
+  "subagent.finished": {
+    description: "A subagent's chain ended. The command's id is its run's.",
+    data: Command.extend(RunResult.pick({ status: true, answer: true, failure: true, total: true }).shape),
+    published: Command,
+  },
   "run.stop_requested": fact("The run is to end now.", Command.extend({ only: z.boolean() })),
 };
 
@@ -61,6 +89,11 @@ const lifecycleEvents = {
     "The run used its turns, and a continuation takes over.",
     z.object({ runId: Id, attempt: Count, childRunId: Id, restartsLeft: Count }),
   ),
+  "subagent.requested": {
+    description: "The run delegated a task.",
+    data: Delegation,
+    published: Delegation.pick({ childRunId: true, agent: true, detached: true }),
+  },
   AgentRunCompleted: {
     description: "The run ended. Every run has exactly one.",
     data: Ending,
@@ -75,7 +108,10 @@ const stepEvents = {
   },
   "advice.given": {
     description: "Stint told the model something.",
-    data: z.object({ kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated"]), text: z.string() }),
+    data: z.object({
+      kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated", "nudge"]),
+      text: z.string(),
+    }),
   },
   "model.replied": {
     description: "The model finished a reply.",
@@ -116,9 +152,15 @@ const stepEvents = {
       name: z.string(),
       elapsedMs: Count,
       lost: z.boolean().optional().describe("True when its worker died, so that the outcome is unknown."),
+      denied: DeniedCall.optional(),
+      sandboxViolation: z.string().optional().describe("What the sandbox seems to have stopped."),
     }),
     published: z.object({ callId: z.string(), name: z.string(), isError: z.boolean(), elapsedMs: Count }),
     step: true,
+  },
+  "deliverable.submitted": {
+    description: "The model handed in what its mode owes. The ending carries it.",
+    data: z.object({ deliverable: Deliverable }),
   },
   "silence.noticed": {
     description: "The run has been silent for half its time-out (stalled), all of it (expired), or spoke again (over).",
@@ -126,9 +168,16 @@ const stepEvents = {
   },
 } as const;
 
-export const runEvents = { ...commandEvents, ...lifecycleEvents, ...stepEvents, ...contextEvents, ...timerEvents };
+export const runEvents = {
+  ...commandEvents,
+  ...lifecycleEvents,
+  ...stepEvents,
+  ...contextEvents,
+  ...timerEvents,
+  ...approvalEvents,
+};
 
 export type NewRunEvent = EventOf<typeof runEvents>;
 export type RunEvent = Dated<NewRunEvent>;
-export type RunCommand = EventOf<typeof commandEvents>;
+export type RunCommand = EventOf<typeof commandEvents> | Extract<NewRunEvent, { type: "approval.answered" }>;
 export type RunData<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>["data"];

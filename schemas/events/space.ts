@@ -1,10 +1,14 @@
 import { z } from "zod";
-import { Id, Name, Timestamp } from "../names.ts";
-import { Agent, EndStatus, Place, RunTerms, Wake } from "../run.ts";
-import { type Dated, type EventOf } from "./catalogue.ts";
+import { Guardrails } from "../guardrails.ts";
+import { Mode } from "../mode.ts";
+import { Count, Id, Name, Timestamp } from "../names.ts";
+import { Agent, EndStatus, Place, RunTerms } from "../run.ts";
+import { AgentLayer } from "../settings/agent.ts";
+import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { PublicText } from "./public-text.ts";
+import { Ask } from "./work.ts";
 
-export const Author = z.object({ kind: z.enum(["person", "agent"]), name: z.string() });
+export const Author = z.object({ kind: z.enum(["person", "agent", "system"]), name: z.string() });
 export type Author = z.infer<typeof Author>;
 
 export const SpaceMessage = z.object({
@@ -17,20 +21,78 @@ export const SpaceMessage = z.object({
 export type SpaceMessage = z.infer<typeof SpaceMessage>;
 
 /** The intent to start a run, committed before the run exists. */
-export const WorkOrder = z.object({ runId: Id, agent: Agent, wake: Wake, task: z.string(), terms: RunTerms });
+export const WorkOrder = Ask.pick({
+  runId: true,
+  task: true,
+  wake: true,
+  askedBy: true,
+  automatic: true,
+  retry: true,
+}).extend({
+  agent: Agent,
+  mode: Mode,
+  terms: RunTerms,
+});
 export type WorkOrder = z.infer<typeof WorkOrder>;
 
+export const TodoItem = z.object({ text: z.string().min(1).max(500), done: z.boolean().default(false) });
+export type TodoItem = z.infer<typeof TodoItem>;
+export const TodoList = z.array(TodoItem).max(100);
+
+export const SpaceOptions = z.object({
+  title: z.string().max(200).optional(),
+  mode: Mode.optional(),
+  checker: Name.nullable().optional().describe("The agent that reviews every other agent's finished work."),
+  guardrails: Guardrails.optional(),
+});
+export type SpaceOptions = z.infer<typeof SpaceOptions>;
+
+export const GoalRequest = z.object({
+  goalId: Id,
+  spaceId: Id,
+  kind: z.enum(["goal", "loop"]),
+  objective: z.string().max(50_000),
+  budgetCents: z.number().positive().optional(),
+  maxSegments: Count.optional(),
+  agent: Agent,
+  askedBy: z.string(),
+  firstRunId: Id,
+  settings: AgentLayer.describe("What the caller set for its runs, with the model."),
+  priced: z.boolean(),
+  git: Ask.shape.git,
+  credentialRef: z.string().optional().describe("The caller's key. It is the goal's to forget."),
+});
+export type GoalRequest = z.infer<typeof GoalRequest>;
+
 export const spaceEvents = {
-  "space.created": { description: "A space was made.", data: z.object({ workspace: Name, place: Place }) },
+  "space.created": {
+    description: "A space was made.",
+    data: SpaceOptions.extend({ workspace: Name, place: Place }),
+  },
+  "space.changed": { description: "A space's title, mode, checker or rules changed.", data: SpaceOptions },
+  "space.taken_over": fact(
+    "A person holds the space. Nothing is dispatched into it, and its runs pause.",
+    z.object({ by: z.string(), commandId: Id, checkpoint: z.string().optional() }),
+  ),
+  "space.handed_back": fact("The person let go of the space.", z.object({ by: z.string(), commandId: Id })),
+  "space.deleted": fact("A space's working copy was reclaimed. Its history stays.", z.object({})),
+  "todo.changed": { description: "The to-do list changed.", data: z.object({ items: TodoList }) },
   MessageReceived: {
     description: "A message is stored in a space.",
     data: SpaceMessage,
     published: SpaceMessage.extend({ text: PublicText }),
   },
-  "work.opened": { description: "An idle agent was given a task.", data: WorkOrder },
+  GoalRequested: fact("Someone asked for /goal or /loop.", GoalRequest),
+  "work.asked": { description: "An agent was called on. The dispatcher resolves its settings.", data: Ask },
+  "work.dropped": {
+    description: "A call on an agent came to nothing.",
+    data: z.object({ runId: Id, reason: z.string() }),
+  },
+  "work.queued": { description: "An order waits for its agent, or for the space.", data: WorkOrder },
+  "work.opened": { description: "An idle agent was given an order.", data: WorkOrder },
   "work.steered": {
-    description: "A message is meant for an agent that is at work.",
-    data: z.object({ agentId: z.uuid(), messageId: Id, text: z.string(), postedAt: Timestamp }),
+    description: "A message is meant for an agent that is at work. If it comes too late, it gets this order instead.",
+    data: WorkOrder.extend({ postedAt: Timestamp }),
   },
   "work.closed": {
     description: "A chain ended, and its closing message is stored.",
@@ -38,9 +100,13 @@ export const spaceEvents = {
       agentId: z.uuid(),
       runId: Id,
       continuesAs: Id.optional(),
-      settled: z.array(Id).describe("The steering messages that need no new run."),
+      settled: z.array(Id).describe("The steering that needs no run of its own, by the id of that run."),
     }),
   },
+  "keys.released": fact(
+    "No work in the space needs these callers' keys any more.",
+    z.object({ refs: z.array(z.string()) }),
+  ),
 };
 
 export type NewSpaceEvent = EventOf<typeof spaceEvents>;

@@ -5,7 +5,7 @@ import type { Dated, EventOf } from "./catalogue.ts";
 export const workspaceEvents = {
   "settings.applied": {
     description: "The workspace's settings changed.",
-    data: z.object({ settings: WorkspaceSettings }),
+    data: z.object({ settings: WorkspaceSettings, folder: z.string().optional().describe("Where its paths start.") }),
     published: z.object({}),
   },
 };

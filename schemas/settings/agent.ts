@@ -1,16 +1,25 @@
 import { z } from "zod";
+import { accessSettings } from "./access.ts";
+import { budgetSettings } from "./budget.ts";
 import { contextSettings } from "./context.ts";
+import { followUpsSettings } from "./follow-ups.ts";
+import { isolationSettings } from "./isolation.ts";
 import { limitSettings } from "./limits.ts";
 import { ModelName, modelSettings } from "./model.ts";
 import { outputSettings } from "./output.ts";
+import { teamSettings } from "./team.ts";
 
 /** Every setting of an agent, with its default. A new group of settings is one file and one line here. */
 export const agentSettings = {
-  system_prompt: z.string().optional().describe("The agent's own instructions."),
+  ...teamSettings,
   ...modelSettings,
   ...limitSettings,
   ...contextSettings,
   ...outputSettings,
+  ...isolationSettings,
+  ...accessSettings,
+  ...followUpsSettings,
+  ...budgetSettings,
 };
 
 /** The settings in effect for one run. The defaults also fill in what an older journal lacks. */

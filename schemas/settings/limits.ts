@@ -10,5 +10,10 @@ export const limitSettings = {
   max_cost_cents: z.number().positive().optional().describe("Cost of one run."),
   max_chain_cost_cents: z.number().positive().optional().describe("Cost of a run and all the runs that it starts."),
   max_concurrent_runs: Count.default(0).describe("Runs of this agent at work at once. 0 is no limit."),
-  silence_minutes: z.number().min(1).max(240).default(15).describe("Silence after which the watchdog ends a run."),
+  silence_minutes: z
+    .number()
+    .min(1)
+    .max(240)
+    .default(15)
+    .describe("Silence after which the watchdog ends a run. The default is 10 in plan and review mode."),
 };

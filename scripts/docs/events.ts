@@ -4,9 +4,14 @@ import { catalogues } from "../../schemas/events/entities.ts";
 import { CloudEvent } from "../../schemas/events/public.ts";
 import { code, fieldList, type JsonSchema, outputTable, table } from "./markdown.ts";
 
-const specs = Object.entries<Catalogue>(catalogues).flatMap(([kind, catalogue]) =>
-  Object.entries(catalogue).map(([type, spec]) => ({ kind, type, ...spec })),
-);
+const kinds = Object.entries<Catalogue>(catalogues);
+
+/** Several kinds of entity share the events of timers, approvals and work. */
+const specs = Object.entries(Object.assign({}, ...Object.values(catalogues)) as Catalogue).map(([type, spec]) => ({
+  ...spec,
+  type,
+  kind: kinds.flatMap(([kind, catalogue]) => (type in catalogue ? [kind] : [])).join(", "),
+}));
 
 /** A later release may add fields, so a consumer's validator must let unknown ones pass. */
 function openSchemaOf(schema: z.ZodType): JsonSchema {

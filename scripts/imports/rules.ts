@@ -71,6 +71,8 @@ function wrongDirection(file: string, target: string): string | undefined {
       : `${from}/ may not import ${target}. Imports point one way: services -> infra, machines -> schemas.`;
   }
   if (from !== "services" || file === COMPOSITION_ROOT || serviceOf(file) === serviceOf(target)) return undefined;
+  // What several services do alike is a library. It reacts to nothing, and imports none of them.
+  if (serviceOf(target) === "common") return undefined;
   // An edge, such as the command that serves, may start the whole runtime.
   if (serviceOf(file) === "edges" && target === COMPOSITION_ROOT) return undefined;
   return `${serviceOf(file)} may not import ${target}. Services meet in events, and only ${COMPOSITION_ROOT} wires them.`;

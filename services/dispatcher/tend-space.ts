@@ -1,28 +1,61 @@
 import type { Platform } from "../../infra/platform.ts";
+import { holdsBack, standingEntity } from "../../machines/agent/standing.ts";
 import { handoverOf } from "../../machines/run/continuation.ts";
 import { type Run, runEntity } from "../../machines/run/machine.ts";
+import { dispatch } from "../../machines/space/dispatch.ts";
 import { requestFor } from "../../machines/space/request.ts";
-import { currentChain, spaceEntity, type Work } from "../../machines/space/space.ts";
+import { spaceEntity } from "../../machines/space/space.ts";
+import { allWork, currentChain, type Space, type Work } from "../../machines/space/state.ts";
+import { workspaceEntity } from "../../machines/workspace/workspace.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
+import { resolveOrRefuse } from "../common/orders.ts";
 import { ensureRun, sendNewCommands } from "./tend-run.ts";
 
-/** Starts the runs that a space has ordered, and hands them the messages that came while they work. */
+/** Turns calls on agents into orders, starts the ordered runs, and hands them what came while they work. */
 export async function tendSpace(platform: Platform, spaceId: string, cause: Origin): Promise<void> {
-  const { entities } = platform;
-  const { place, work: workByAgent } = await entities.load(spaceEntity, spaceId);
-  for (const work of Object.values(workByAgent)) {
-    if (!place || !work) continue;
-    const origin = { ...cause, correlationId: work.order.runId };
-    const previous = work.previousRunId ? await lastRunOfChain(platform, work.previousRunId) : undefined;
-    const where = { workspace: cause.workspace, spaceId, place };
-    await ensureRun(platform, requestFor(work.order, where, previous && handoverOf(previous.context)), [], origin);
-    await sendNewCommands(platform, currentChain(work), steeringOf(work), origin);
+  const space = await resolveAsks(platform, spaceId, cause);
+  const { place } = space;
+  if (!place) return;
+  for (const work of allWork(space)) {
+    const { order, previousRunId } = work;
+    const origin = { ...cause, correlationId: order.runId };
+    const [previous, standing] = await Promise.all([
+      previousRunId ? lastRunOfChain(platform, previousRunId) : undefined,
+      platform.entities.load(standingEntity, order.agent.id),
+    ]);
+    const request = requestFor(
+      order,
+      { workspace: cause.workspace, spaceId, place },
+      previous && handoverOf(previous.context),
+    );
+    await ensureRun(platform, request, origin, { mayBeHeld: holdsBack(standing, order.automatic) });
+    await sendNewCommands(platform, currentChain(work), commandsFor(work), origin);
   }
 }
 
-function steeringOf({ steering }: Work): RunCommand[] {
-  return steering.map(({ messageId, text }) => ({ type: "run.steered", data: { commandId: messageId, text } }));
+async function resolveAsks(platform: Platform, spaceId: string, origin: Origin): Promise<Space> {
+  const { entities } = platform;
+  const { workspace } = origin;
+  let space = await entities.load(spaceEntity, spaceId);
+  for (const ask of space.asks) {
+    const { settings } = await entities.load(workspaceEntity, workspace);
+    const order = await resolveOrRefuse(platform, { workspace, settings, ask, mode: space.mode });
+    const how = { steers: ask.steers, at: new Date().toISOString() };
+    space = await entities.update(spaceEntity, spaceId, origin, (now) =>
+      now.asks.some(({ runId }) => runId === ask.runId) ? dispatch(now, order, how) : [],
+    );
+  }
+  return space;
+}
+
+/** Steering goes by the id of the run that it would get if it came too late. It comes before a resume. */
+function commandsFor({ steering, command }: Work): RunCommand[] {
+  const messages = steering.map(({ runId, task }): RunCommand => ({
+    type: "run.steered",
+    data: { commandId: runId, text: task },
+  }));
+  return command ? [...messages, command] : messages;
 }
 
 async function lastRunOfChain(platform: Platform, runId: string): Promise<Run> {

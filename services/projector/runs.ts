@@ -8,10 +8,11 @@ import type { RunLog } from "../../schemas/run.ts";
 
 /** The run log of every run, from the moment that its space orders it. */
 export const runsProjection: Projection = {
-  wants: (kind, type) => kind === "run" || type === "work.opened",
+  wants: (kind, type) => kind === "run" || type === "work.opened" || type === "work.queued",
   async apply(transaction, commits) {
     const changed = await foldRuns(transaction, commits);
-    const ordered = commits.flatMap(orderedRuns).filter(({ runId }) => !changed.has(runId));
+    const orders = commits.flatMap(orderedRuns).filter(({ runId }) => !changed.has(runId));
+    const ordered = [...new Map(orders.map((log) => [log.runId, log])).values()];
     const rows = [...[...changed.values()].map((log) => rowOf(log, true)), ...ordered.map((log) => rowOf(log, false))];
     if (rows.length === 0) return;
     await transaction
@@ -54,7 +55,9 @@ async function foldRuns(transaction: Transaction<Tables>, all: Commit[]): Promis
 function orderedRuns(commit: Commit): RunLog[] {
   const where = { workspace: commit.origin.workspace, spaceId: commit.entity.id };
   return commit.events.flatMap(({ type, at, data }) =>
-    type === "work.opened" ? pendingLog({ ...identityFor(data, where), ...data.terms, task: data.task }, at) : [],
+    type === "work.opened" || type === "work.queued"
+      ? pendingLog({ ...identityFor(data, where), ...data.terms, task: data.task }, at)
+      : [],
   );
 }
 

@@ -56,7 +56,7 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
     case "summarise":
       return summarise(hold, step.request, step.messageCount);
     case "runTool":
-      return runTool(hold, step.call);
+      return runTool(hold, step.open);
     case "sleep":
       await pause(Math.min(step.ms, SLEEP_SLICE_MS));
       // The back-off was counted in full when it was set.

@@ -1,12 +1,16 @@
 import { OwnedLog } from "../../infra/journal/owned-log.ts";
 import type { OpenModel } from "../../infra/model-source.ts";
-import type { ProcessScope } from "../../infra/processes/scope.ts";
-import { requestIn, type RunContext } from "../../machines/run/context.ts";
+import type { Command, ProcessScope } from "../../infra/processes/scope.ts";
+import { requestIn, type RunContext, setupIn } from "../../machines/run/context.ts";
+import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { livenessNews, type RunState, runStateEntity } from "../../machines/run/state.ts";
+import type { Origin } from "../../schemas/commit.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 import type { Claim } from "./claim.ts";
+import { Confinement } from "./confinement.ts";
 import { LiveFeed } from "./live-feed.ts";
+import { checkPresent } from "./run-error.ts";
 import { Watchdog } from "./watchdog.ts";
 import type { Workbench } from "./workbench.ts";
 
@@ -15,20 +19,22 @@ export class Hold {
   readonly bench: Workbench;
   readonly request: RunRequest;
   readonly epoch: number;
+  readonly origin: Origin;
   readonly log: OwnedLog<"run", RunState>;
   readonly processes: ProcessScope;
   readonly watchdog: Watchdog;
   readonly live: LiveFeed;
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
-  #secrets: Promise<string[]> | undefined;
+  #confinement: Confinement | undefined;
 
   constructor(bench: Workbench, { claimed, epoch, origin }: Claim) {
     const { platform, processes, clock } = bench;
     this.bench = bench;
     this.request = requestIn(claimed.state.run.context);
     this.epoch = epoch;
-    const { runId, rootRunId } = this.request;
+    this.origin = origin;
+    const { runId } = this.request;
     this.log = new OwnedLog(platform.journal, {
       entity: runStateEntity,
       id: runId,
@@ -39,7 +45,9 @@ export class Hold {
         if (this.log.failure || this.context.inbox.stop) this.interrupt();
       },
     });
-    this.processes = processes.scope({ rootRunId, runId, epoch });
+    this.processes = processes.scope({ rootRunId: firstRunIdOf(this.request), runId, epoch }, (command) =>
+      this.#confine(command),
+    );
     this.watchdog = new Watchdog(clock, this);
     this.live = new LiveFeed(platform.store.connection, runId);
   }
@@ -70,9 +78,16 @@ export class Hold {
     return (this.#model ??= this.bench.platform.models.open(this.request, known?.windowTokens));
   }
 
-  /** What no output of this run may show. */
-  secrets(): Promise<string[]> {
-    const { store, credentials } = this.bench.platform;
-    return (this.#secrets ??= store.outages.waitOut(() => credentials.secretValues(this.request.credentialRef)));
+  /** No process starts before this has resolved. */
+  async confinement(): Promise<Confinement> {
+    if (this.#confinement) return this.#confinement;
+    const setup = setupIn(this.context);
+    checkPresent(setup.root);
+    return (this.#confinement = await Confinement.open(this.bench.platform, this.request, setup));
+  }
+
+  #confine(command: Command): Command {
+    if (!this.#confinement) throw new Error("A process cannot start before its run's confinement is ready.");
+    return this.#confinement.wrap(command);
   }
 }

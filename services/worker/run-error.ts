@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { StintError } from "../../schemas/errors.ts";
 import type { ErrorFamily, RunFailure } from "../../schemas/run.ts";
 
@@ -9,4 +10,10 @@ export class RunError extends StintError {
     super("unavailable", code, message, options);
     this.family = family;
   }
+}
+
+export function checkPresent(root: string): void {
+  if (existsSync(root)) return;
+  const message = `The folder ${root} does not exist. Put it back, or start again in a new space.`;
+  throw new RunError({ family: "sandboxInfrastructure", code: "workdir_missing", message });
 }

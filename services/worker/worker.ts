@@ -10,6 +10,7 @@ import { type Settlement, WorkQueue } from "../../infra/nats/work-queue.ts";
 import { newId } from "../../infra/new-id.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { ProcessSupervisor } from "../../infra/processes/supervisor.ts";
+import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { eventSubject, parsePublicEvent, type PublicEvent } from "../../schemas/events/public.ts";
 import { claimRun } from "./claim.ts";
@@ -137,7 +138,7 @@ function listen({ platform, owners, processes, clock }: Workbench, holds: Map<st
   // A chain may end elsewhere, while background commands of its earlier runs are still at work here.
   const endChainOf = async (ending: Msg): Promise<void> => {
     const { data } = ending.json<PublicEvent<"AgentRunCompleted">>();
-    if (data.continuesAs === undefined) await processes.endChain(data.rootRunId);
+    if (data.continuesAs === undefined) await processes.endChain(firstRunIdOf(data));
   };
   const endings = store.connection.subscribe(eventSubject("*", "AgentRunCompleted"), {
     callback(error, message) {

@@ -1,5 +1,4 @@
 import { parseArgs } from "node:util";
-import { newId } from "../../infra/new-id.ts";
 import { eventSubject, type PublicEvent } from "../../schemas/events/public.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
 import { benchModel, benchTool } from "./workload.ts";
@@ -7,8 +6,9 @@ import { benchModel, benchTool } from "./workload.ts";
 // The built code is what users run.
 const built = <Module>(path: string) => import(`#dist/${path}.js`) as Promise<Module>;
 const { startRuntime } = await built<typeof import("../../services/runtime.ts")>("services/runtime");
-const { startRun } =
-  await built<typeof import("../../services/edges/api/start-run.ts")>("services/edges/api/start-run");
+const { sendMessage } = await built<typeof import("../../services/edges/api/send-message.ts")>(
+  "services/edges/api/send-message",
+);
 
 const { values } = parseArgs({ options: { json: { type: "boolean" }, rounds: { type: "string", default: "5" } } });
 const home = temporaryFolder("bench");
@@ -29,8 +29,14 @@ platform.store.connection.subscribe(eventSubject("bench", "AgentRunCompleted"), 
 });
 
 async function run(turns: number) {
-  const request = { workspace: "bench", prompt: String(turns), folder: home, settings: { model: "bench/instant" } };
-  const { runId } = await startRun(platform, request);
+  const request = {
+    workspace: "bench",
+    prompt: String(turns),
+    folder: home,
+    inPlace: true,
+    settings: { model: "bench/instant", tools: [benchTool.name] },
+  };
+  const { runId } = (await sendMessage(platform, request)) as { runId: string };
   const status = await new Promise((resolve) => waiting.set(runId, resolve));
   waiting.delete(runId);
   if (status !== "completed") throw new Error(`${runId} ended as ${String(status)}.`);

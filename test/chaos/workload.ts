@@ -3,8 +3,8 @@ import { isAlive, ownerToken, registeredApis } from "../../infra/api-registry.ts
 import { pause } from "../../infra/async/pause.ts";
 import { openHome } from "../../infra/home.ts";
 import type { StartRun } from "../../schemas/api/runs.ts";
-import { callerCredentials } from "../../schemas/credentials.ts";
 import { StintError } from "../../schemas/errors.ts";
+import { callerCredentials } from "../../schemas/provider-variables.ts";
 import { StintClient } from "../../services/edges/client/client.ts";
 import { type ScriptedModel, type ScriptedRequest, startScriptedModel } from "../support/scripted-model.ts";
 import { Random } from "./random.ts";
@@ -79,6 +79,7 @@ export class Workload {
       runId,
       prompt: `Task ${runId} is ${kind}.${padding}`,
       folder: this.#folder,
+      inPlace: true,
       settings: SETTINGS[kind],
       credentials,
     };

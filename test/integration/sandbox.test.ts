@@ -188,7 +188,9 @@ describe.runIf(sandbox.kind === "bubblewrap").each(users)("in bubblewrap, as $na
   });
 
   test("in a read-only mode the root is read-only, and the scratch folder is not", async () => {
-    const result = await host.run(`git log -1 --format=tformat:ok; touch ${host.scratch}/plan; touch new`, { readOnly: true });
+    const result = await host.run(`git log -1 --format=tformat:ok; touch ${host.scratch}/plan; touch new`, {
+      readOnly: true,
+    });
     expect(result).toMatchObject({ output: expect.stringMatching(/^ok\n.*new/), violation: { kind: "write" } });
   });
 

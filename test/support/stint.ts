@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { ownerToken, registeredApis } from "../../infra/api-registry.ts";
 import { newId } from "../../infra/new-id.ts";
-import type { StartRun } from "../../schemas/api/runs.ts";
+import type { MessageOutcome, StartRun } from "../../schemas/api/runs.ts";
 import type { StreamItem } from "../../schemas/api/stream.ts";
-import { callerCredentials } from "../../schemas/credentials.ts";
 import type { StoredEvent } from "../../schemas/events/entities.ts";
 import { type CloudEvent, EVENTS_STREAM } from "../../schemas/events/public.ts";
+import { callerCredentials } from "../../schemas/provider-variables.ts";
+import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { StintClient } from "../../services/edges/client/client.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../../services/runtime.ts";
 import { type Script, type ScriptedModelOptions, startScriptedModel } from "./scripted-model.ts";
@@ -33,6 +34,11 @@ export async function scripted(script: Script, options?: ScriptedModelOptions) {
   const model = await startScriptedModel(script, options);
   onTestFinished(() => model.close());
   return model;
+}
+
+export function startedRun(outcome: MessageOutcome) {
+  if (!("run" in outcome)) throw new Error(`The prompt was a ${outcome.outcome}, and started no run.`);
+  return outcome;
 }
 
 interface StintOptions extends RuntimeOptions {
@@ -103,6 +109,14 @@ export class TestStint {
     return folder;
   }
 
+  /** What `stint config apply` does. */
+  configure(workspace: string, settings: WorkspaceSettings, folder?: string) {
+    return this.client.call("PUT /v1/workspaces/{workspace}/config", {
+      params: { workspace },
+      body: { settings, folder },
+    });
+  }
+
   /** Starts a run against a scripted model, and returns at once. */
   async start(script: Script, request: Partial<StartRun> = {}, modelOptions?: ScriptedModelOptions) {
     const model = await scripted(script, modelOptions);
@@ -110,10 +124,12 @@ export class TestStint {
       workspace: newId("ws"),
       prompt: "Do the task.",
       folder: this.newFolder(),
+      inPlace: true,
       credentials: callerCredentials(model.env),
       ...request,
     };
-    const started = await this.client.call("POST /v1/runs", { body });
+    if (body.workspaceSettings) await this.configure(body.workspace, body.workspaceSettings, body.workspaceFolder);
+    const started = startedRun(await this.client.call("POST /v1/runs", { body }));
     const { runId, spaceId } = started.run;
     return { ...body, runId, spaceId, model, started };
   }

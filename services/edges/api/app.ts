@@ -6,8 +6,7 @@ import type { Platform } from "../../../infra/platform.ts";
 import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
 import { bindRoutes } from "./bind.ts";
 import { sameSiteOnly, tokenRequired } from "./guard.ts";
-import { runHandlers } from "./handlers/runs.ts";
-import { serverHandlers } from "./handlers/server.ts";
+import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
 
 const MAX_BODY_MIB = 32;
@@ -39,7 +38,7 @@ export function createApp(platform: Platform, { host, token, stopping }: AppOpti
     bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: refuseLargeBody }),
   );
   app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
-  bindRoutes(app, { ...runHandlers, ...serverHandlers }, platform, stopping);
+  bindRoutes(app, handlers, platform, stopping);
 
   app.notFound(({ req }) => {
     throw new StintError("notFound", "route_not_found", `There is no ${req.method} ${req.path}. See /v1/openapi.json.`);

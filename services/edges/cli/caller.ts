@@ -1,17 +1,33 @@
+import { spawnSync } from "node:child_process";
 import { userInfo } from "node:os";
 import type { StartRun } from "../../../schemas/api/runs.ts";
+import { callerCredentials } from "../../../schemas/provider-variables.ts";
 
 /** Who is asking, and the model credentials in their environment. */
-export async function caller(): Promise<Pick<StartRun, "author" | "credentials">> {
-  const { callerCredentials } = await import("../../../schemas/credentials.ts");
-  return { author: userName(), credentials: callerCredentials(process.env) };
+export function caller(): Pick<StartRun, "author" | "credentials" | "git"> {
+  const { GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = process.env;
+  const git = {
+    person: identityOf(gitSetting("user.name"), gitSetting("user.email")),
+    identity: identityOf(GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL),
+  };
+  return { author: userName(), credentials: callerCredentials(process.env), git };
 }
 
-function userName(): string | undefined {
+export function userName(): string {
   try {
     return userInfo().username;
   } catch {
     // A container may run under an id that has no name.
-    return undefined;
+    return "user";
   }
+}
+
+function gitSetting(key: string): string | undefined {
+  return spawnSync("git", ["config", key], { encoding: "utf8" }).stdout ?? undefined;
+}
+
+/** Git drops these characters from an identity too. */
+function identityOf(name = "", email = ""): { name: string; email: string } | undefined {
+  const clean = (text: string): string => text.replace(/[<>\p{Cc}]/gu, "").trim();
+  return clean(name) && clean(email) ? { name: clean(name), email: clean(email) } : undefined;
 }

@@ -1,60 +1,108 @@
-import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
+import { messagesBefore } from "../../../machines/prompt/conversation.ts";
+import type { PromptFacts, Skill } from "../../../machines/prompt/facts.ts";
+import { systemPrompt } from "../../../machines/prompt/system-prompt.ts";
+import { parseSkill, renderTodo } from "../../../machines/space/commands.ts";
+import { spaceEntity } from "../../../machines/space/space.ts";
+import type { Space } from "../../../machines/space/state.ts";
 import { cutMiddle } from "../../../machines/text/cut.ts";
-import type { ToolDefinition } from "../../../schemas/conversation.ts";
+import { StintError } from "../../../schemas/errors.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
 import type { Hold } from "../hold.ts";
-import { systemPrompt } from "../prompt/system-prompt.ts";
-import { RunError } from "../run-error.ts";
+import { readProjectFiles, readSkill } from "../prompt/project-files.ts";
 import { createScratchDir, newScratchPath } from "../tools/output/scratch.ts";
-import { definitionOf, type Tool } from "../tools/tool.ts";
+import { openWorkplace } from "../workplace.ts";
+import { offerTools } from "./toolbox.ts";
 
-const definitions = new WeakMap<Tool, ToolDefinition>();
-
-/** Records all that the run depends on. A continuation takes over what its parent recorded. */
+/** Records all that the run depends on. A continuation takes over what its parent recorded, with today's to-do list. */
 export async function prepare(hold: Hold): Promise<void> {
-  const { setup: inherited, place } = hold.request;
-  if (!existsSync(place.path)) {
-    const message = `The folder ${place.path} does not exist. Restore it, or start the run from another.`;
-    throw new RunError({ family: "sandboxInfrastructure", code: "workdir_missing", message });
-  }
-  hold.record({ type: "run.started", data: inherited ? { ...inherited, notices: [] } : await setUp(hold) });
+  const { request, bench, signal } = hold;
+  const space = await bench.platform.entities.load(spaceEntity, request.spaceId);
+  const setup = request.setup ? { ...request.setup, notices: [] } : await setUp(hold, space);
+  const todo = request.depth === 0 ? renderTodo(space.todo) : "";
+  if (setup && !signal.aborted) hold.record({ type: "run.started", data: { ...setup, todo: todo || undefined } });
 }
 
-async function setUp(hold: Hold): Promise<RunSetup> {
+/** Undefined when it was interrupted. */
+async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   const { request, bench } = hold;
-  const { windowTokens, credentialSource, notice } = await hold.model();
-  const workdir = request.place.path;
+  const { settings } = request;
   const scratchDir = join(bench.platform.home.root, "scratch", request.rootRunId);
-  const tools = bench.tools.map(cachedDefinitionOf);
-  const task = await fittedTask(request.task, maxTaskChars(request.settings, windowTokens), scratchDir);
-  const notices = [
-    notice,
-    task && "The task is too long for the model's window, so it gets the ends and a file with all of it.",
-  ];
-  return {
-    system: systemPrompt({ request, workdir }),
-    task,
+  const { windowTokens, credentialSource, notice } = await hold.model();
+  const workplace = await openWorkplace(
+    hold,
+    scratchDir,
+    request.depth === 0 && Object.keys(space.lastRunIds).length === 0,
+  );
+  if (!workplace) return undefined;
+  const { root, workdir, backend, repositories } = workplace;
+
+  const files = await readProjectFiles(
+    root,
+    repositories.map(({ path }) => path),
+    workdir,
+  );
+  const skills = files.skills.filter(({ name }) => settings.skills?.includes(name) ?? true);
+  const { text, invokedSkill } = await takeSkill(request.task, skills, root);
+  const roomChars = maxTaskChars(settings, windowTokens);
+  const fitted = await fitTask(text, roomChars, scratchDir);
+  const tools = await offerTools(hold, { skills });
+  const conversation = request.depth === 0 ? messagesBefore(space.recent, request.wake.messageId) : [];
+  const facts: PromptFacts = {
+    request,
+    workdir,
+    repositories,
+    instructions: files.instructions,
     tools,
+    skills,
+    invokedSkill,
+    members: space.members,
+    conversation,
+    memories: [],
+    olderMessages: [],
+    roomChars,
+  };
+  const wasCut =
+    fitted !== text && "The task is too long for the model's window, so it gets the ends and a file with all of it.";
+  return {
+    system: systemPrompt(facts),
+    task: fitted === request.task ? undefined : fitted,
+    tools,
+    skills,
+    root,
     workdir,
     scratchDir,
+    backend,
     windowTokens,
     credentialSource,
-    notices: notices.filter((each) => each !== undefined),
+    notices: [...workplace.notices, ...files.notices, notice, wasCut].filter((each) => typeof each === "string"),
   };
 }
 
-function cachedDefinitionOf(tool: Tool): ToolDefinition {
-  const definition = definitions.get(tool) ?? definitionOf(tool);
-  definitions.set(tool, definition);
-  return definition;
+async function takeSkill(
+  task: string,
+  skills: Skill[],
+  root: string,
+): Promise<{ text: string } & Pick<PromptFacts, "invokedSkill">> {
+  const names = skills.map(({ name }) => name);
+  const asked = parseSkill(task, names);
+  if (!asked) return { text: task };
+  const skill = skills.find(({ name }) => name === asked.skill);
+  if (!skill) {
+    const remedy =
+      names.length > 0
+        ? `Choose one of: ${names.join(", ")}.`
+        : `Add .agents/skills/${asked.skill}/SKILL.md to the repository.`;
+    throw new StintError("invalid", "skill_unknown", `There is no skill ${asked.skill}. ${remedy}`);
+  }
+  const { body } = await readSkill(root, skill.path);
+  return { text: asked.text || `Follow the skill ${skill.name}.`, invokedSkill: { name: skill.name, body } };
 }
 
-/** Undefined when the task fits as it is. */
-async function fittedTask(task: string, maxChars: number, scratchDir: string): Promise<string | undefined> {
-  if (task.length <= maxChars) return undefined;
+async function fitTask(task: string, maxChars: number, scratchDir: string): Promise<string> {
+  if (task.length <= maxChars) return task;
   await createScratchDir(scratchDir);
   const path = newScratchPath(scratchDir, "task", ".txt");
   await writeFile(path, task, { flag: "wx" });

@@ -1,43 +1,57 @@
-import { nameOf } from "../../../infra/journal/address.ts";
 import { LEASE_MS } from "../../../infra/nats/work-queue.ts";
-import { maxResultChars } from "../../../machines/context/limits.ts";
-import { setupIn } from "../../../machines/run/context.ts";
-import type { ToolCall } from "../../../schemas/conversation.ts";
-import type { RunRequest } from "../../../schemas/run.ts";
+import { askApproval, denyCall } from "../../../machines/run/approval.ts";
+import { type OpenCall, setupIn } from "../../../machines/run/context.ts";
 import type { Hold } from "../hold.ts";
+import type { OwnTool } from "../own-tools/own-tool.ts";
 import { callTool } from "../tools/call-tool.ts";
+import type { Tool } from "../tools/tool.ts";
+import { callContext } from "./call-context.ts";
+import { describeCall, objectionTo } from "./guard.ts";
+import { toolsAtHand } from "./toolbox.ts";
 
-export async function runTool(hold: Hold, call: ToolCall): Promise<void> {
-  const { bench, request, signal, watchdog, live } = hold;
+export async function runTool(hold: Hold, open: OpenCall): Promise<void> {
+  const { signal, watchdog, live } = hold;
+  const { call } = open;
   const { id: callId, name } = call;
-  const { workdir, scratchDir, tools: offered } = setupIn(hold.context);
-  const tools = bench.tools.filter((tool) => offered.some((definition) => definition.name === tool.name));
-  const secrets = await hold.secrets();
+  const confinement = await hold.confinement();
+  const tools = await toolsFor(hold, open);
+
+  const objection = open.isApproved || tools[0]?.name !== name ? undefined : await objectionTo(hold, confinement, call);
+  if (objection) {
+    const grounds = { reason: objection.reason, detail: describeCall(call) };
+    return hold.record(
+      ...(objection.verdict === "deny"
+        ? [denyCall(open, grounds)]
+        : askApproval(hold.context, open, grounds, Date.now())),
+    );
+  }
 
   const repeatable = tools.find((tool) => tool.name === name)?.readOnly ?? true;
   hold.record({ type: "tool.started", data: { callId, name, repeatable } });
   if (!repeatable) await storeBeforeActing(hold);
-
   const result = await watchdog.watch(() =>
-    callTool(tools, call, {
-      workdir,
-      scratchDir,
-      settings: request.settings,
-      maxResultChars: maxResultChars(hold.log.state.conversation),
-      signal,
-      env: environmentOf(request),
-      secrets,
-      processes: hold.processes,
-      onOutput(text) {
-        watchdog.heard();
-        live.add({ type: "toolOutput", text, callId });
-      },
-      holdWatchdog: () => watchdog.excuse(),
-      putBlob: (bytes) => bench.platform.blobs.put(nameOf({ kind: "run", id: request.runId }), bytes),
-    }),
+    callTool(tools, call, { ...callContext(hold, confinement, callId), signal }),
   );
   live.endStep();
-  hold.record({ type: "tool.completed", data: { ...result, callId, name, elapsedMs: watchdog.lapMs() } });
+
+  const waitsForSubagent = hold.context.openCalls.some((each) => each.call.id === callId && each.subagentId);
+  if (waitsForSubagent) return;
+  const sandboxViolation = result.exitCode ? confinement.violationIn(result.output) : undefined;
+  hold.record({
+    type: "tool.completed",
+    data: { ...result, callId, name, sandboxViolation, elapsedMs: watchdog.lapMs() },
+  });
+}
+
+/** The tool that is called. If the run was offered none of that name, all that it was, for the model to be told of. */
+async function toolsFor(hold: Hold, open: OpenCall): Promise<Tool[]> {
+  const offered = setupIn(hold.context).tools;
+  const isOffered = (name: string): boolean => offered.some((definition) => definition.name === name);
+  const atHand = await toolsAtHand(hold);
+  const called = isOffered(open.call.name) ? atHand.find(({ name }) => name === open.call.name) : undefined;
+  const bind = (tool: Tool | OwnTool): Tool =>
+    "group" in tool ? { ...tool, run: (input, context) => tool.run(input, { ...context, hold, open }) } : tool;
+  return (called ? [called] : atHand.filter(({ name }) => isOffered(name))).map(bind);
 }
 
 /** Once `tool.started` is stored, no other worker will ever run this call. */
@@ -50,15 +64,4 @@ async function storeBeforeActing({ log }: Hold): Promise<void> {
     log.refresh();
     await log.stored();
   }
-}
-
-function environmentOf({ runId, workspace, spaceId, agent, wake }: RunRequest): Record<string, string> {
-  return {
-    STINT_RUN_ID: runId,
-    STINT_WORKSPACE: workspace,
-    STINT_SPACE_ID: spaceId,
-    STINT_AGENT_ID: agent.id,
-    STINT_WAKE_REASON: wake.reason,
-    ...(wake.messageId && { STINT_MESSAGE_ID: wake.messageId }),
-  };
 }

@@ -45,6 +45,18 @@ export const applyPatch = defineTool({
   },
 });
 
+/** What a patch would change, for the guardrails. One that cannot be read changes nothing. */
+export function filesIn(patch: unknown): { path: string; deleted?: boolean }[] {
+  try {
+    return parse(String(patch)).flatMap(({ action, path, moveTo }) => [
+      { path, deleted: action === "delete" },
+      ...(moveTo ? [{ path: moveTo }] : []),
+    ]);
+  } catch {
+    return [];
+  }
+}
+
 function parse(patch: string): FilePatch[] {
   const lines = patch.trimStart().split(/\r?\n/);
   const files = lines.some(isEnvelopeStart) ? parseEnvelope(lines) : parseUnified(lines);

@@ -6,7 +6,10 @@ import type { RunSettings } from "../../../schemas/settings/agent.ts";
 
 /** What the worker gives `callTool`. One object can serve all the calls of a run. */
 export interface CallContext {
+  /** Where relative paths start. */
   workdir: string;
+  /** What file tools may touch, where that is more than `workdir`. */
+  root?: string;
   /** The chain's scratch folder. It is created when first needed. */
   scratchDir: string;
   settings: RunSettings;

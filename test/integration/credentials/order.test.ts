@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
-import { callerCredentials } from "../../../schemas/credentials.ts";
+import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import { useStores } from "./support.ts";
 
 // Choosing a credential reaches no endpoint.
@@ -79,7 +79,7 @@ test.each([
   ["openai/qwen/qwen3:8b", { OPENAI_BASE_URL: LOCAL }, {}, "openai/qwen/qwen3:8b"],
 ])("asked for %s, a caller with %j on a server with %j gets %s", async (asked, callerEnv, serverEnv, chosen) => {
   const credentials = await (await newStore()).open(serverEnv);
-  expect(await credentials.chooseModel(asked, callerCredentials(callerEnv))).toBe(chosen);
+  expect(await credentials.chooseModel(asked, { caller: callerCredentials(callerEnv) })).toBe(chosen);
 });
 
 test.each([
@@ -93,7 +93,9 @@ test.each([
   ["openai/qwen3", { OPENAI_BASE_URL: "https://me:hidden@gateway.example" }, {}, /no user, password/],
 ])("asked for %s, a caller with %j on a server with %j is refused", async (asked, callerEnv, serverEnv, message) => {
   const credentials = await (await newStore()).open(serverEnv);
-  const error = await credentials.chooseModel(asked, callerCredentials(callerEnv)).catch((thrown) => thrown);
+  const error = await credentials
+    .chooseModel(asked, { caller: callerCredentials(callerEnv) })
+    .catch((thrown) => thrown);
   expect(error).toMatchObject({ name: "StintError", kind: "invalid", message: expect.stringMatching(message) });
   expect(error.message).not.toMatch(/hidden|\n/);
 });

@@ -9,10 +9,8 @@ import { LEASE_MS, WorkQueue } from "../../../infra/nats/work-queue.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { EVENTS_STREAM, eventSubject } from "../../../schemas/events/public.ts";
 import { Owners } from "../../../services/worker/owners.ts";
-import { bash, call, gate } from "../../support/stint.ts";
-import { append, count, cutOff, type Lab, queueOf, test, until, untilDrained } from "./support.ts";
-
-const waitsForFile = bash("echo $$ >> pids; until [ -e go ]; do sleep 0.05; done");
+import { call, gate } from "../../support/stint.ts";
+import { append, count, cutOff, type Lab, queueOf, test, until, untilDrained, waitsForFile } from "./support.ts";
 
 /** Holds whatever it is given, until the test ends. */
 async function hoard(lab: Lab, { store }: Platform, capacity: number) {

@@ -114,7 +114,9 @@ test("every event twice, and all once more in reverse, has one effect", async ({
   const { client, connection } = stint.platform.store;
   // Only the relay sets headers, so the echo is not echoed.
   const echo = connection.subscribe("stint.events.>", {
-    callback: (_error, { subject, data, headers }) => void (headers && connection.publish(subject, data)),
+    callback(_error, { subject, data, headers }) {
+      if (headers) connection.publish(subject, data);
+    },
   });
   const script = [bash("echo 1 >> lines"), bash("echo 2 >> lines"), "Done."];
   const run = await lab.start(stint, script, {

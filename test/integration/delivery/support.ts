@@ -10,14 +10,14 @@ import { messagesOn } from "../../../infra/nats/read.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { openPlatform, type Platform, type PlatformOptions } from "../../../infra/platform.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
-import { callerCredentials } from "../../../schemas/credentials.ts";
 import { type CloudEvent, EVENTS_STREAM } from "../../../schemas/events/public.ts";
 import type { NewRunEvent, RunData, RunEvent } from "../../../schemas/events/run.ts";
+import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../../../services/runtime.ts";
 import { type Script, startScriptedModel } from "../../support/scripted-model.ts";
 import { startNats } from "../../support/servers.ts";
 import { removeFolder, temporaryFolder } from "../../support/servers/test-server.ts";
-import { TestStint } from "../../support/stint.ts";
+import { bash, TestStint, startedRun } from "../../support/stint.ts";
 
 /** These tests mostly wait for leases and outages, so they run at once. Each cleans up through its own `lab`. */
 export const test = base.extend<{ lab: Lab }>({
@@ -83,15 +83,22 @@ export class Lab {
     const model = await startScriptedModel(script);
     this.afterwards(() => model.close());
     const credentials = callerCredentials(model.env);
-    const body = { workspace: newId("ws"), prompt: "Do the task.", folder: stint.newFolder(), credentials, ...request };
-    const { run } = await stint.client.call("POST /v1/runs", { body });
-    const started = new TestRun(stint, run.runId, body);
+    const body = {
+      workspace: newId("ws"),
+      prompt: "Do the task.",
+      folder: stint.newFolder(),
+      inPlace: true,
+      credentials,
+      ...request,
+    };
+    const { run } = startedRun(await stint.client.call("POST /v1/runs", { body }));
+    const started = new TestRun(stint, run.runId, { ...body, folder: body.folder! });
     await started.reaches("run.requested");
     return Object.assign(started, { model, spaceId: run.spaceId });
   }
 }
 
-type Whereabouts = Pick<StartRun, "workspace" | "folder" | "credentials">;
+type Whereabouts = Pick<StartRun, "workspace" | "credentials"> & { folder: string };
 
 export class TestRun {
   readonly #stint: TestStint;
@@ -155,6 +162,9 @@ export class TestRun {
 export function cutOff({ platform }: Runtime) {
   return platform.store.connection.close();
 }
+
+/** A command that notes its process in `pids`, and lasts until the test writes the file `go`. */
+export const waitsForFile = bash("echo $$ >> pids; until [ -e go ]; do sleep 0.05; done");
 
 export const origin = { workspace: "acme", correlationId: "test" };
 

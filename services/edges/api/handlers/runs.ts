@@ -1,27 +1,23 @@
 import { sql } from "kysely";
-import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
 import { newId } from "../../../../infra/new-id.ts";
 import type { Platform } from "../../../../infra/platform.ts";
-import { requestIn } from "../../../../machines/run/context.ts";
+import { deriveId } from "../../../../machines/derive-id.ts";
 import { runEntity } from "../../../../machines/run/machine.ts";
-import { reportOn, runSummaryEntity } from "../../../../machines/run/report.ts";
-import { hasEnded, pendingLog } from "../../../../machines/run/run-log.ts";
-import { identityFor } from "../../../../machines/space/request.ts";
-import { spaceEntity } from "../../../../machines/space/space.ts";
-import type { runRoutes, StartedRun } from "../../../../schemas/api/runs.ts";
+import { hasEnded } from "../../../../machines/run/run-log.ts";
+import type { runRoutes } from "../../../../schemas/api/runs.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import type { RunCommand } from "../../../../schemas/events/run.ts";
-import { type RunLog, RunTerms } from "../../../../schemas/run.ts";
+import type { RunLog } from "../../../../schemas/run.ts";
+import { describeStart } from "../describe-start.ts";
 import { findRun, reportRun } from "../find-run.ts";
 import type { Handlers } from "../handler.ts";
 import { queryReadModels } from "../read-models.ts";
-import { type Accepted, post, startRun } from "../start-run.ts";
+import { sendMessage } from "../send-message.ts";
 import { streamChain } from "../stream-chain.ts";
 
-const DISPATCH_MS = 1000;
-
 export const runHandlers: Handlers<keyof typeof runRoutes> = {
-  "POST /v1/runs": async ({ body }, { platform }) => describe(platform, body.workspace, await startRun(platform, body)),
+  "POST /v1/runs": async ({ body }, { platform }) =>
+    describeStart(platform, body.workspace, await sendMessage(platform, body)),
 
   async "GET /v1/runs"({ query: { workspace, agent, status, limit, before } }, { platform }) {
     const rows = await queryReadModels(platform, (db) => {
@@ -55,15 +51,27 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
     };
   },
 
-  async "POST /v1/runs/{runId}/steer"({ params: { runId }, body: { text, ...sender } }, { platform }) {
-    const { workspace, spaceId, agent } = (await findRun(platform, runId)).log;
-    const work = (await platform.entities.load(spaceEntity, spaceId)).work[agent.id];
-    const terms = work?.order.terms ?? (await termsOf(platform, runId));
-    return describe(
-      platform,
+  async "POST /v1/runs/{runId}/steer"({ params: { runId }, body: { text, messageId, ...sender } }, { platform }) {
+    const { workspace, spaceId, agent, depth, rootRunId } = (await findRun(platform, runId)).log;
+    if (depth > 0) {
+      throw new StintError(
+        "invalid",
+        "subagent_not_steerable",
+        `${runId} is a subagent, which takes its task from its parent. Steer ${rootRunId}.`,
+      );
+    }
+    // Should the message come too late, its new run gets the settings of this one.
+    const { request } = (await platform.entities.load(runEntity, runId)).context;
+    const again = { settings: request?.settings, runId: messageId && deriveId("run", spaceId, messageId) };
+    const accepted = await sendMessage(platform, {
+      ...sender,
+      ...again,
       workspace,
-      await post(platform, { ...sender, workspace, spaceId, prompt: text }, agent, terms),
-    );
+      spaceId,
+      agent: agent.name,
+      prompt: text,
+    });
+    return describeStart(platform, workspace, accepted);
   },
 
   "POST /v1/runs/{runId}/pause": ({ params }, { platform }) =>
@@ -78,37 +86,13 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
 
 async function command(platform: Platform, runId: string, event: RunCommand): Promise<{ runId: string }> {
   const { log } = await findRun(platform, runId);
-  if (!hasEnded(log)) {
-    await platform.journal.send(
-      { kind: "run", id: runId },
-      { workspace: log.workspace, correlationId: log.rootRunId },
-      [event],
-    );
-  } else if (event.type !== "run.stop_requested") {
+  // A stop still reaches the detached subagents of a run that has ended.
+  if (hasEnded(log) && event.type !== "run.stop_requested") {
     const message = `The run ${runId} has ended as ${log.status}. Go on with: stint run --space ${log.spaceId} "continue"`;
     throw new StintError("conflict", "run_ended", message);
   }
+  await platform.journal.send({ kind: "run", id: runId }, { workspace: log.workspace, correlationId: log.rootRunId }, [
+    event,
+  ]);
   return { runId };
-}
-
-async function termsOf({ entities }: Platform, runId: string): Promise<RunTerms> {
-  return RunTerms.parse(requestIn((await entities.load(runEntity, runId)).context));
-}
-
-/** Waits briefly for the dispatcher, so that the caller's next request finds the run. */
-async function describe(platform: Platform, workspace: string, accepted: Accepted): Promise<StartedRun> {
-  const { outcome, runId, spaceId, order } = accepted;
-  const exists = await becomesTrueWithin(
-    DISPATCH_MS,
-    async () => !!(await platform.entities.load(runSummaryEntity, runId)).log,
-  );
-  const { settings } = order?.terms ?? (await termsOf(platform, runId));
-  const { place } = await platform.entities.load(spaceEntity, spaceId);
-  if (!place) throw new Error(`The space ${spaceId} is missing from the journal.`);
-  if (exists || !order) return { outcome, settings, place, run: await reportRun(platform, runId) };
-  const log = pendingLog(
-    { ...identityFor(order, { workspace, spaceId }), ...order.terms, task: order.task },
-    new Date().toISOString(),
-  );
-  return { outcome, settings, place, run: reportOn(log, undefined, []) };
 }

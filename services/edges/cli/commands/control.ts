@@ -15,15 +15,12 @@ export function addControlCommands(program: Command): void {
   command("steer", "send a message that the agent gets at its next turn")
     .argument("<text>")
     .action(async (runId: string, text: string, options: JsonOption) => {
-      const [client, sender] = await Promise.all([connect(), caller()]);
-      const { outcome, run } = await client.call("POST /v1/runs/{runId}/steer", {
-        params: { runId },
-        body: { ...sender, text },
-      });
+      const request = { params: { runId }, body: { ...caller(), text } };
+      const sent = await (await connect()).call("POST /v1/runs/{runId}/steer", request);
+      if (!("run" in sent)) return answer(options, sent, sent.outcome === "command" ? sent.text : sent.goalId);
+      const { outcome, run } = sent;
       const said =
-        outcome === "steered"
-          ? `${run.runId} gets it at its next turn.`
-          : `${runId} has ended, so ${run.runId} takes it.`;
+        outcome === "steered" ? `${run.runId} gets it at its next turn.` : `A new run takes it: ${run.runId}`;
       answer(options, { outcome, runId: run.runId }, said);
     });
 

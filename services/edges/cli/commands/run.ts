@@ -1,7 +1,8 @@
 import { text as readAll } from "node:stream/consumers";
-import type { Command } from "commander";
-import type { StartedRun } from "../../../../schemas/api/runs.ts";
+import { type Command, Option } from "commander";
+import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
 import { messageOf, StintError } from "../../../../schemas/errors.ts";
+import type { Mode } from "../../../../schemas/mode.ts";
 import type { StintClient } from "../../client/client.ts";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
@@ -9,8 +10,8 @@ import { EXIT_CANCELLED } from "../exit-codes.ts";
 import { followToEnd } from "../follow.ts";
 import { dollarsAsCents, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
-import { formatLimits } from "../render/format.ts";
-import { localWorkspace } from "../workspace.ts";
+import { introduce } from "../render/introduction.ts";
+import { fromWorkspace, localWorkspace } from "../workspace.ts";
 
 interface RunOptions extends JsonOption {
   agent?: string;
@@ -18,7 +19,10 @@ interface RunOptions extends JsonOption {
   maxTurns?: number;
   restarts?: number;
   maxCost?: number;
+  mode?: Mode;
+  sandbox?: "auto" | "off";
   space?: string;
+  continue?: boolean;
   inPlace?: boolean;
   detach?: boolean;
   id?: string;
@@ -35,7 +39,12 @@ export function addRunCommands(program: Command): void {
     .option("--restarts <n>", "continuations after the turn limit, 0 to 5", wholeNumber)
     .option("--max-cost <usd>", "one cap on the cost of the whole chain", dollarsAsCents)
     .option("--space <id>", "go on in this space")
-    .option("--in-place", "work in the current folder")
+    .addOption(new Option("--continue", "go on in the space of this workspace's latest run").conflicts("space"))
+    .addOption(
+      new Option("--mode <mode>", "the space's mode from now on").choices(["chat", "plan", "review", "orchestrate"]),
+    )
+    .option("--in-place", "work in the current folder, and not in a copy of its repository")
+    .addOption(new Option("--sandbox <when>", "off runs commands without one").choices(["auto", "off"]))
     .option("--detach", "print the run's id and return at once")
     .option("--id <run-id>", "choose the run's id; asking again with it starts no second run")
     .option(...JSON_OPTION)
@@ -53,31 +62,45 @@ export function addRunCommands(program: Command): void {
 
 async function run(given: string | undefined, options: RunOptions): Promise<void> {
   const [prompt, workspace] = await Promise.all([readPrompt(given), localWorkspace()]);
-  const [client, sender] = await Promise.all([connect(), caller()]);
+  const client = await connect();
   const starting = client.call("POST /v1/runs", {
     body: {
-      ...sender,
+      ...caller(),
+      ...fromWorkspace(workspace),
       prompt,
-      workspace: workspace.name,
-      workspaceSettings: workspace.settings,
       folder: workspace.folder,
+      inPlace: options.inPlace,
+      mode: options.mode,
       agent: options.agent,
       runId: options.id,
-      spaceId: options.space,
+      spaceId: options.continue ? await latestSpace(client, workspace.name) : options.space,
       settings: {
         model: options.model,
         max_turns: options.maxTurns,
         turn_limit_restarts: options.restarts,
         max_chain_cost_cents: options.maxCost,
+        sandbox: options.sandbox,
       },
     },
   });
   if (!options.detach) stopOnSignal(client, starting);
   const started = await starting;
+  if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
+  if (started.outcome === "goal") return options.json ? printJson(started) : print(started.goalId);
   say(introduce(started));
   if (!options.detach) await followToEnd(client, started.run.runId, { json: options.json, steps: true });
   else if (options.json) printJson(started.run);
   else print(started.run.runId);
+}
+
+async function latestSpace(client: StintClient, workspace: string): Promise<string> {
+  const [latest] = (await client.call("GET /v1/runs", { query: { workspace, limit: 1 } })).runs;
+  if (latest) return latest.spaceId;
+  throw new StintError(
+    "notFound",
+    "nothing_to_continue",
+    `The workspace ${workspace} has no run yet. Leave out --continue.`,
+  );
 }
 
 async function readPrompt(given: string | undefined): Promise<string> {
@@ -88,13 +111,14 @@ async function readPrompt(given: string | undefined): Promise<string> {
 }
 
 /** The first signal stops the chain, and the command waits for its ending. A second one leaves at once. */
-function stopOnSignal(client: StintClient, starting: Promise<StartedRun>): void {
+function stopOnSignal(client: StintClient, starting: Promise<MessageOutcome>): void {
   let isStopping = false;
   const stop = async (): Promise<void> => {
     if (isStopping) process.exit(EXIT_CANCELLED);
     isStopping = true;
-    const { runId } = (await starting).run;
-    await client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: {} });
+    const started = await starting;
+    if ("run" in started)
+      await client.call("POST /v1/runs/{runId}/stop", { params: { runId: started.run.runId }, body: {} });
   };
   for (const signal of ["SIGINT", "SIGTERM"]) {
     process.on(signal, () => {
@@ -104,20 +128,4 @@ function stopOnSignal(client: StintClient, starting: Promise<StartedRun>): void 
       });
     });
   }
-}
-
-function introduce({ outcome, run: { runId, spaceId, runs }, settings, place }: StartedRun): string {
-  const heading = {
-    started: `Run ${runId} in space ${spaceId}`,
-    existed: `Run ${runId} exists already, so no new one was started`,
-    steered: `The agent is at work in run ${runId}, and gets this message at its next turn`,
-  }[outcome];
-  return [
-    heading,
-    `  agent    ${runs[0]?.agent.name}`,
-    `  model    ${settings.model}`,
-    `  limits   ${formatLimits(settings)}`,
-    "  sandbox  none",
-    `  folder   ${place.path} (in place)`,
-  ].join("\n");
 }

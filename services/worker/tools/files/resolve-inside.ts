@@ -5,7 +5,7 @@ import type { CallContext } from "../tool.ts";
 
 const MAX_LINKS = 40;
 
-type Roots = Pick<CallContext, "workdir" | "scratchDir">;
+type Roots = Pick<CallContext, "root" | "workdir" | "scratchDir">;
 
 /** Undefined when the operation fails because there is no such file. */
 export function orMissing<Value>(operation: Promise<Value>): Promise<Value | undefined> {
@@ -21,10 +21,10 @@ export const isWithin = (path: string, folder: string): boolean => join(path, se
 export const startingAt = (folder: string, path: string): string => (isAbsolute(path) ? path : folder + sep + path);
 
 /** The real path of what a file tool is asked to touch, which need not exist. Throws if it is outside the roots. */
-export async function resolveInside(path: string, { workdir, scratchDir }: Roots): Promise<string> {
-  const [real, root] = await Promise.all([realPathOf(startingAt(workdir, path)), realPathOf(workdir)]);
-  if (isWithin(real, root) || isWithin(real, await realPathOf(scratchDir))) return real;
-  const message = `${path} leads outside the working folder. Use a path in ${workdir} or in ${scratchDir}.`;
+export async function resolveInside(path: string, { workdir, root = workdir, scratchDir }: Roots): Promise<string> {
+  const [real, realRoot] = await Promise.all([realPathOf(startingAt(workdir, path)), realPathOf(root)]);
+  if (isWithin(real, realRoot) || isWithin(real, await realPathOf(scratchDir))) return real;
+  const message = `${path} leads outside the working folder. Use a path in ${root} or in ${scratchDir}.`;
   throw new StintError("forbidden", "outside_root", message);
 }
 

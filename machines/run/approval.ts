@@ -1,0 +1,61 @@
+import type { Approval, ApprovalOutcome } from "../../schemas/events/approval.ts";
+import type { NewRunEvent } from "../../schemas/events/run.ts";
+import type { DeniedCall } from "../../schemas/run.ts";
+import { type OpenCall, requestIn, type RunContext } from "./context.ts";
+
+const MAX_NOTED_CALL_CHARS = 500;
+
+/** A guardrail's objection to a call. */
+export interface Objection {
+  reason: string;
+  /** The call as a person should read it. */
+  detail: string;
+}
+
+/** Asks a person about the first open call, or denies it at once where the approval queue is off. */
+export function askApproval(run: RunContext, open: OpenCall, objection: Objection, nowMs: number): NewRunEvent[] {
+  const { runId, agent, settings } = requestIn(run);
+  const timeoutMs = settings.approval_timeout_seconds * 1000;
+  if (timeoutMs === 0)
+    return [denyCall(open, { ...objection, reason: `${objection.reason} No approver is connected.` })];
+  const approvalId = `${runId}-a${run.approvals + 1}`;
+  const expiresAt = new Date(nowMs + timeoutMs).toISOString();
+  const title = objection.reason.slice(0, MAX_NOTED_CALL_CHARS).toWellFormed();
+  return [
+    {
+      type: "ApprovalRequested",
+      data: { approvalId, title, detail: objection.detail, requestedBy: agent.name, expiresAt },
+    },
+    { type: "timer.set", data: { timerId: approvalId, dueAt: expiresAt } },
+  ];
+}
+
+export function denyCall({ call }: OpenCall, { reason, detail }: Objection): NewRunEvent {
+  const denied: DeniedCall = { tool: call.name, call: detail.slice(0, MAX_NOTED_CALL_CHARS).toWellFormed(), reason };
+  const output = `Denied: ${reason} The call was not run. Do not work around this; go on without it, or say what you need.`;
+  return {
+    type: "tool.completed",
+    data: { callId: call.id, name: call.name, output, isError: true, elapsedMs: 0, denied },
+  };
+}
+
+/** Undefined while the request is still open. Time that runs out denies. */
+export function approvalOutcome(run: RunContext, approval: Approval, nowMs: number): ApprovalOutcome | undefined {
+  const { answer } = run.inbox;
+  if (answer?.approvalId === approval.approvalId) return answer.approved ? "approved" : "denied";
+  return approval.expiresAt && nowMs >= Date.parse(approval.expiresAt) ? "expired" : undefined;
+}
+
+export function settleApproval(
+  run: RunContext,
+  open: OpenCall,
+  approval: Approval,
+  outcome: ApprovalOutcome,
+): NewRunEvent[] {
+  const settled: NewRunEvent = { type: "ApprovalSettled", data: { approvalId: approval.approvalId, outcome } };
+  if (outcome === "approved") return [settled];
+  const { by, comment } = run.inbox.answer ?? {};
+  const verdict =
+    outcome === "expired" ? "Nobody approved it in time." : `${by} refused it${comment ? `: ${comment}` : "."}`;
+  return [settled, denyCall(open, { reason: `${approval.title} ${verdict}`, detail: approval.detail })];
+}

@@ -1,0 +1,99 @@
+import type { Delegation, NewRunEvent, RunData } from "../../schemas/events/run.ts";
+import type { RunRequest } from "../../schemas/run.ts";
+import type { RunSettings } from "../../schemas/settings/agent.ts";
+import { cutMiddle } from "../text/cut.ts";
+import { type OpenCall, requestIn, type RunContext, type Subagent } from "./context.ts";
+import { chainBudgetLeftCents, timeLeftMs } from "./limits.ts";
+
+export const MAX_DEPTH = 2;
+export const SUBAGENT_MAX_TURNS = 150;
+export const TASK_TOOL = "task";
+
+export function nextSubagentId(run: RunContext): string {
+  return `${requestIn(run).runId}-s${run.subagents.length + 1}`;
+}
+
+/** A subagent has the rights that its parent and its own agent both have, and a share of what the parent has left. */
+export function settingsForSubagent(parent: RunContext, own: RunSettings, detached: boolean): RunSettings {
+  const { settings: above } = requestIn(parent);
+  const shared = (mine: string[] | undefined, theirs: string[] | undefined): string[] =>
+    (mine ?? []).filter((each) => theirs?.includes(each));
+  const sharedKeys = <Value>(
+    mine: Record<string, Value> = {},
+    theirs: Record<string, Value> = {},
+  ): Record<string, Value> => Object.fromEntries(Object.entries(theirs).filter(([key]) => Object.hasOwn(mine, key)));
+  const least = (a: number | undefined, b: number): number | undefined => {
+    const limit = Math.min(a ?? Infinity, b);
+    return limit === Infinity ? undefined : limit;
+  };
+  return {
+    ...own,
+    sandbox: own.sandbox === "off" && above.sandbox === "off" ? "off" : "auto",
+    network: own.network === "on" && above.network === "on" ? "on" : "off",
+    sandbox_readable: shared(own.sandbox_readable, above.sandbox_readable),
+    secrets: shared(own.secrets, above.secrets),
+    env: sharedKeys(own.env, above.env),
+    mcp_servers: sharedKeys(own.mcp_servers, above.mcp_servers),
+    tools: own.tools && above.tools ? shared(own.tools, above.tools) : (own.tools ?? above.tools),
+    max_chain_cost_cents: least(own.max_chain_cost_cents, budgetShareCents(parent, detached)),
+    max_seconds: detached ? own.max_seconds : least(own.max_seconds, Math.max(1, timeLeftMs(parent)) / 1000),
+  };
+}
+
+/** Subagents work at once and cannot see each other's spend, so each gets its own part of the cap. */
+function budgetShareCents(parent: RunContext, detached: boolean): number {
+  const toStart = parent.openCalls.filter((open) => open.call.name === TASK_TOOL && !open.subagentId).length;
+  return chainBudgetLeftCents(parent) / Math.max(1, toStart + (detached ? 1 : 0));
+}
+
+export function subagentRequest(parent: RunContext, { childRunId, agent, task, mode, terms }: Delegation): RunRequest {
+  const { runId, rootRunId, workspace, spaceId, place, wake, depth, automatic, ...above } = requestIn(parent);
+  return {
+    ...terms,
+    runId: childRunId,
+    rootRunId,
+    parentRunId: runId,
+    relation: "subagent",
+    workspace,
+    spaceId,
+    place,
+    agent,
+    adapter: "harness",
+    mode,
+    wake,
+    depth: depth + 1,
+    task,
+    askedBy: above.agent.name,
+    automatic,
+    delegatorsGuardrails: [...(above.delegatorsGuardrails ?? []), above.settings.guardrails ?? {}],
+    restartAttempt: 0,
+    restartsLeft: terms.settings.turn_limit_restarts,
+    chainSpentCents: 0,
+  };
+}
+
+export function unfinishedSubagents({ subagents }: RunContext): Subagent[] {
+  return subagents.filter(({ result }) => !result);
+}
+
+/** Its true ending, so that a subagent that failed or ran out of turns never reads as a success. */
+export function describeEnding({ commandId: runId, status, answer, failure }: RunData<"subagent.finished">): string {
+  const ending =
+    status === "completed" && !failure ? "completed" : `did not finish its task (${failure?.code ?? status})`;
+  return [`Subagent ${runId} ${ending}.`, failure?.message, answer].filter(Boolean).join("\n");
+}
+
+/** The result of a `task` call, once its subagent has ended. */
+export function subagentResult(
+  run: RunContext,
+  { call, subagentId }: OpenCall,
+  maxChars: number,
+): NewRunEvent | undefined {
+  const result = run.subagents.find(({ childRunId }) => childRunId === subagentId)?.result;
+  if (!result) return undefined;
+  const whole = describeEnding(result);
+  const output =
+    whole.length <= maxChars ? whole : `${cutMiddle(whole, maxChars)}\n[full output: get_run ${subagentId}]`;
+  const isError = result.status !== "completed" || result.failure !== undefined;
+  return { type: "tool.completed", data: { callId: call.id, name: call.name, output, isError, elapsedMs: 0 } };
+}

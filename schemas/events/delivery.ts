@@ -1,0 +1,3 @@
+import { timerEvents } from "./timer.ts";
+
+export const deliveryEvents = { ...timerEvents };

@@ -1,0 +1,4 @@
+import { approvalEvents } from "./approval.ts";
+import { timerEvents } from "./timer.ts";
+
+export const orchestrationEvents = { ...timerEvents, ...approvalEvents };

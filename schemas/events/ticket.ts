@@ -1,0 +1,4 @@
+import { timerEvents } from "./timer.ts";
+import { workEvents } from "./work.ts";
+
+export const ticketEvents = { ...timerEvents, ...workEvents };

@@ -1,0 +1,2 @@
+/** Settings of an agent. */
+export const followUpsSettings = {};

@@ -1,0 +1,2 @@
+/** Settings of a workspace. */
+export const workspaceRecallSettings = {};

@@ -1,0 +1,33 @@
+import type { RouteName } from "../../../../schemas/api/routes.ts";
+import type { Handlers } from "../handler.ts";
+import { agentHandlers } from "./agents.ts";
+import { approvalHandlers } from "./approvals.ts";
+import { authHandlers } from "./auth.ts";
+import { budgetHandlers } from "./budgets.ts";
+import { configHandlers } from "./config.ts";
+import { goalHandlers } from "./goals.ts";
+import { noticeHandlers } from "./notices.ts";
+import { pipelineHandlers } from "./pipelines.ts";
+import { replayHandlers } from "./replay.ts";
+import { runHandlers } from "./runs.ts";
+import { serverHandlers } from "./server.ts";
+import { spaceHandlers } from "./spaces.ts";
+import { ticketHandlers } from "./tickets.ts";
+import { worktreeHandlers } from "./worktrees.ts";
+
+export const handlers: Handlers<RouteName> = {
+  ...runHandlers,
+  ...approvalHandlers,
+  ...worktreeHandlers,
+  ...authHandlers,
+  ...configHandlers,
+  ...spaceHandlers,
+  ...budgetHandlers,
+  ...agentHandlers,
+  ...goalHandlers,
+  ...noticeHandlers,
+  ...pipelineHandlers,
+  ...ticketHandlers,
+  ...replayHandlers,
+  ...serverHandlers,
+};

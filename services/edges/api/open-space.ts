@@ -1,0 +1,44 @@
+import type { Platform } from "../../../infra/platform.ts";
+import { checkUsable } from "../../../machines/space/dispatch.ts";
+import type { SpaceCreated } from "../../../machines/space/post.ts";
+import type { Space } from "../../../machines/space/state.ts";
+import { applySettings, type Workspace, workspaceEntity } from "../../../machines/workspace/workspace.ts";
+import type { PlaceWish } from "../../../schemas/api/place.ts";
+import type { FromWorkspace } from "../../../schemas/api/workspace.ts";
+import { StintError } from "../../../schemas/errors.ts";
+import { copyFor, placeFor } from "../../common/places.ts";
+
+/** Records the caller's stint.yaml if it has changed, and gives the workspace as it then is. */
+export function syncWorkspace({ entities }: Platform, request: FromWorkspace): Promise<Workspace> {
+  const { workspace, workspaceSettings: settings, workspaceFolder: folder } = request;
+  return entities.update(workspaceEntity, workspace, { workspace, correlationId: workspace }, (now) =>
+    settings ? applySettings(now, { settings, folder }) : [],
+  );
+}
+
+/**
+ * Checks a space that exists, or gives the event that makes a new one. Its copy is made before the caller is
+ * answered, so that it holds the files as they were when the caller asked.
+ */
+export async function openSpace(
+  { home }: Platform,
+  request: PlaceWish & { workspace: string; spaceId: string },
+  workspace: Workspace,
+  existing: Space | undefined,
+): Promise<SpaceCreated | undefined> {
+  const { spaceId } = request;
+  if (existing) {
+    checkUsable(existing, spaceId, request.workspace);
+    if (request.inPlace && existing.place?.kind === "copy") {
+      throw new StintError(
+        "invalid",
+        "place_fixed",
+        `The space ${spaceId} works in its own copy. Leave out --in-place, or start a new space.`,
+      );
+    }
+    return undefined;
+  }
+  const place = await placeFor(home, spaceId, workspace, request);
+  if (place.kind === "copy") await copyFor(home, place);
+  return { type: "space.created", data: { workspace: request.workspace, place } };
+}

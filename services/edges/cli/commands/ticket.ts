@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addTicketCommands(_program: Command): void {}

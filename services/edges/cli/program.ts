@@ -1,0 +1,51 @@
+import { Command } from "commander";
+import { version } from "../../../infra/version.ts";
+import { addAgentCommands } from "./commands/agent.ts";
+import { addApprovalCommands } from "./commands/approval.ts";
+import { addAuthCommands } from "./commands/auth.ts";
+import { addBudgetCommands } from "./commands/budget.ts";
+import { addConfigCommands } from "./commands/config.ts";
+import { addControlCommands } from "./commands/control.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
+import { addGoalCommands } from "./commands/goal.ts";
+import { addInitCommand } from "./commands/init.ts";
+import { addInspectCommands } from "./commands/inspect.ts";
+import { addNoticeCommands } from "./commands/notice.ts";
+import { addPipelineCommands } from "./commands/pipeline.ts";
+import { addRebuildCommand } from "./commands/rebuild.ts";
+import { addReplayCommands } from "./commands/replay.ts";
+import { addRunCommands } from "./commands/run.ts";
+import { addServerCommands } from "./commands/server.ts";
+import { addSpaceCommands } from "./commands/space.ts";
+import { addTicketCommands } from "./commands/ticket.ts";
+import { addWorktreeCommands } from "./commands/worktree.ts";
+
+/** Commands load the schemas and the server only when they need them, which keeps the others quick. */
+const COMMANDS = [
+  addRunCommands,
+  addInspectCommands,
+  addControlCommands,
+  addApprovalCommands,
+  addWorktreeCommands,
+  addAuthCommands,
+  addConfigCommands,
+  addSpaceCommands,
+  addBudgetCommands,
+  addAgentCommands,
+  addGoalCommands,
+  addNoticeCommands,
+  addPipelineCommands,
+  addTicketCommands,
+  addReplayCommands,
+  addInitCommand,
+  addServerCommands,
+  addDoctorCommand,
+  addRebuildCommand,
+];
+
+export const program = new Command("stint")
+  .description("Runs AI agents that work for hours.")
+  .version(version)
+  .showHelpAfterError("Add --help to see how to call it.")
+  .exitOverride();
+for (const add of COMMANDS) add(program);

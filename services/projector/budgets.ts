@@ -1,0 +1,3 @@
+import type { Projection } from "../../infra/postgres/projection.ts";
+
+export const budgetsProjection: Projection = { wants: () => false, async apply() {} };

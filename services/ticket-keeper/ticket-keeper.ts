@@ -1,0 +1,6 @@
+import { keepRunning, type Service } from "../../infra/async/service.ts";
+import type { Platform } from "../../infra/platform.ts";
+
+export async function startTicketKeeper(platform: Platform): Promise<Service> {
+  return keepRunning(platform.log);
+}

@@ -1,0 +1,154 @@
+import { join } from "node:path";
+import { rgPath } from "@vscode/ripgrep";
+import { coAuthorEnv, installCoAuthorHooks } from "../../infra/git/co-author.ts";
+import { identityEnv } from "../../infra/git/identity.ts";
+import type { Platform } from "../../infra/platform.ts";
+import type { Environment } from "../../infra/processes/environment.ts";
+import type { Command } from "../../infra/processes/scope.ts";
+import type { SandboxPolicy } from "../../infra/sandbox/policy.ts";
+import { preparePolicy } from "../../infra/sandbox/prepare.ts";
+import type { Sandbox } from "../../infra/sandbox/probe.ts";
+import { findViolation } from "../../infra/sandbox/violation.ts";
+import { wrap } from "../../infra/sandbox/wrap.ts";
+import { MODES } from "../../machines/modes.ts";
+import type { RunRequest, RunSetup } from "../../schemas/run.ts";
+
+export type Folders = Pick<RunSetup, "root" | "workdir" | "scratchDir">;
+
+const hookFolders = new Map<string, Promise<void>>();
+
+/** What a run's processes can reach, and what they are given. */
+export class Confinement {
+  readonly sandbox: Sandbox;
+  readonly folders: Folders;
+  /** Added to the clean environment. */
+  readonly env: Environment;
+  /** What no output may show. */
+  readonly secrets: readonly string[];
+  readonly #platform: Platform;
+  readonly #request: RunRequest;
+  readonly #readOnly: boolean;
+  #policy: SandboxPolicy | undefined;
+
+  private constructor(
+    platform: Platform,
+    request: RunRequest,
+    parts: Pick<Confinement, "sandbox" | "folders" | "env" | "secrets">,
+    readOnly: boolean,
+  ) {
+    this.#platform = platform;
+    this.#request = request;
+    this.#readOnly = readOnly;
+    this.sandbox = parts.sandbox;
+    this.folders = parts.folders;
+    this.env = parts.env;
+    this.secrets = parts.secrets;
+  }
+
+  static async open(
+    platform: Platform,
+    request: RunRequest,
+    folders: Folders,
+    readOnly = MODES[request.mode].readOnly,
+  ): Promise<Confinement> {
+    const { store, credentials } = platform;
+    const { settings, workspace, credentialRef } = request;
+    const [keys, named, sandbox] = await Promise.all([
+      store.outages.waitOut(() => credentials.secretValues(credentialRef)),
+      store.outages.waitOut(() => credentials.secrets.get(workspace, settings.secrets ?? [])),
+      platform.sandboxFor(settings),
+    ]);
+    const given = Object.fromEntries(Object.entries(settings.env ?? {}).map(([name, value]) => [name, String(value)]));
+    const env = {
+      ...given,
+      ...named,
+      ...(await gitEnvironment(platform, request, folders.root, given)),
+      ...wakeEnvironment(request),
+    };
+    return new Confinement(
+      platform,
+      request,
+      { sandbox, folders, env, secrets: [...keys, ...Object.values(named)] },
+      readOnly,
+    );
+  }
+
+  /** The home and the temporary folder outlast a run, so that a space keeps its caches. */
+  get privateFolders(): { home: string; temp: string } {
+    const folder = join(this.#platform.home.root, "private", this.#request.spaceId);
+    return { home: join(folder, "home"), temp: join(folder, "tmp") };
+  }
+
+  wrap(command: Command): Command {
+    if (this.sandbox.kind === "none" && this.#request.settings.network === "on") return command;
+    const policy = (this.#policy ??= this.#preparePolicy());
+    return {
+      ...command,
+      ...wrap(this.sandbox, { ...command, args: [...command.args] }, policy),
+      env: { ...command.env, ...policy.env },
+    };
+  }
+
+  /** The line of a failed command's output that shows it running into the sandbox. */
+  violationIn(output: string): string | undefined {
+    const violation = this.#policy && findViolation(output, this.#policy);
+    return violation && `The sandbox stopped this (${violation.kind}): ${violation.evidence}`;
+  }
+
+  #preparePolicy(): SandboxPolicy {
+    const { home, env: hostEnv } = this.#platform;
+    const { place, settings } = this.#request;
+    const checkouts =
+      place.kind === "copy"
+        ? place.repositories.map(({ source }) => source).filter((source) => source.startsWith("/"))
+        : [];
+    return preparePolicy(
+      {
+        ...this.privateFolders,
+        root: this.folders.root,
+        scratch: this.folders.scratchDir,
+        readOnly: this.#readOnly,
+        hidden: [home.root, ...checkouts],
+        readable: [rgPath, hooksFolder(this.#platform), ...settings.sandbox_readable],
+        network: settings.network === "on",
+      },
+      hostEnv,
+    );
+  }
+}
+
+function hooksFolder({ home }: Platform): string {
+  return join(home.root, "hooks");
+}
+
+async function gitEnvironment(
+  platform: Platform,
+  { git }: RunRequest,
+  root: string,
+  given: Environment,
+): Promise<Environment> {
+  const identity = git && identityEnv(git.identity, given);
+  if (!git?.coAuthor) return identity ?? {};
+  const hooksDir = hooksFolder(platform);
+  if (!hookFolders.has(hooksDir)) hookFolders.set(hooksDir, installCoAuthorHooks(hooksDir));
+  await hookFolders.get(hooksDir);
+  return { ...identity, ...(await coAuthorEnv({ person: git.coAuthor, root, hooksDir }, given)) };
+}
+
+function wakeEnvironment({ runId, workspace, spaceId, agent, wake }: RunRequest): Environment {
+  const variables = {
+    STINT_RUN_ID: runId,
+    STINT_WORKSPACE: workspace,
+    STINT_SPACE_ID: spaceId,
+    STINT_AGENT_ID: agent.id,
+    STINT_WAKE_REASON: wake.reason,
+    STINT_MESSAGE_ID: wake.messageId,
+    STINT_TICKET_ID: wake.ticketId,
+    STINT_PIPELINE_RUN_ID: wake.pipelineRunId,
+    STINT_GOAL_ID: wake.goalId,
+    STINT_CHILD_RUN_ID: wake.childRunId,
+  };
+  return Object.fromEntries(
+    Object.entries(variables).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
+}

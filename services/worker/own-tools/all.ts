@@ -1,0 +1,28 @@
+import { ctxCommit } from "./ctx-commit.ts";
+import { postReview, proposeOrchestration, submitPlan } from "./deliverables.ts";
+import { getDiff } from "./get-diff.ts";
+import { getRun } from "./get-run.ts";
+import { goalTools } from "./goal-tools.ts";
+import { loadSkill } from "./load-skill.ts";
+import type { OwnTool } from "./own-tool.ts";
+import { postMessage } from "./post-message.ts";
+import { recallTools } from "./recall-tools.ts";
+import { task } from "./task.ts";
+import { ticketTools } from "./ticket-tools.ts";
+import { todo } from "./todo.ts";
+
+export const ownTools: readonly OwnTool[] = [
+  getDiff,
+  loadSkill,
+  task,
+  todo,
+  ctxCommit,
+  getRun,
+  postMessage,
+  ...recallTools,
+  ...goalTools,
+  ...ticketTools,
+  submitPlan,
+  postReview,
+  proposeOrchestration,
+];

@@ -1,0 +1,3 @@
+import type { OwnTool } from "./own-tool.ts";
+
+export const goalTools: readonly OwnTool[] = [];

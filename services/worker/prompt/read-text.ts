@@ -1,0 +1,13 @@
+import { withRegularFile } from "../tools/files/regular-file.ts";
+import { resolveInside } from "../tools/files/resolve-inside.ts";
+
+const MAX_BYTES = 1024 * 1024;
+
+/** A file of the project as text with plain line ends. An agent may have put anything there, such as a link to a secret. */
+export async function readTextInside(root: string, path: string): Promise<string> {
+  const real = await resolveInside(path, { workdir: root, scratchDir: root });
+  return withRegularFile(real, path, async (file, { size }) => {
+    if (size > MAX_BYTES) throw new Error("it is larger than 1 MiB.");
+    return new TextDecoder("utf-8", { fatal: true }).decode(await file.readFile()).replace(/\r\n?/g, "\n");
+  });
+}
