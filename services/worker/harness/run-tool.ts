@@ -3,7 +3,7 @@ import { askApproval, denyCall } from "../../../machines/run/approval.ts";
 import { type OpenCall, setupIn } from "../../../machines/run/context.ts";
 import type { Hold } from "../hold.ts";
 import type { OwnTool } from "../own-tools/own-tool.ts";
-import { callTool } from "../tools/call-tool.ts";
+import { callTool, parseInput } from "../tools/call-tool.ts";
 import type { Tool } from "../tools/tool.ts";
 import { callContext } from "./call-context.ts";
 import { describeCall, objectionTo } from "./guard.ts";
@@ -16,7 +16,9 @@ export async function runTool(hold: Hold, open: OpenCall): Promise<void> {
   const confinement = await hold.confinement();
   const tools = await toolsFor(hold, open);
 
-  const objection = open.isApproved || tools[0]?.name !== name ? undefined : await objectionTo(hold, confinement, call);
+  // A call that cannot run is not worth a person's approval: the model is told what is wrong with it.
+  const canRun = tools[0]?.name === name && parseInput(tools[0], call.input).success;
+  const objection = open.isApproved || !canRun ? undefined : await objectionTo(hold, confinement, call);
   if (objection) {
     const grounds = { reason: objection.reason, detail: describeCall(call) };
     return hold.record(

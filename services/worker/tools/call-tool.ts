@@ -76,7 +76,7 @@ async function run(tool: Tool, call: ToolCall, context: ToolContext): Promise<To
 }
 
 /** Some models write null for an argument that they mean to leave out. */
-function parseInput(tool: Tool, input: ToolCall["input"]): ReturnType<Tool["input"]["safeParse"]> {
+export function parseInput(tool: Tool, input: ToolCall["input"]): ReturnType<Tool["input"]["safeParse"]> {
   const parsed = tool.input.safeParse(input);
   if (parsed.success) return parsed;
   return tool.input.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));

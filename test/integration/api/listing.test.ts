@@ -51,6 +51,7 @@ test("NUL and lone surrogates stop neither the run nor the projector", async () 
   const next = await stint.run(["Plain."], { workspace });
 
   expect(report).toMatchObject({ status: "completed", answer: expect.stringMatching(/^Said a.?b.c$/s) });
+  expect(model.requests[1]!.last.text).toContain("Not run: the arguments for bash are invalid");
   expect(model.rejected).toEqual([]);
   await expect
     .poll(() => list({ workspace }))

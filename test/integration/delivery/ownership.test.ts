@@ -1,6 +1,5 @@
 import { expect } from "vitest";
 import { z } from "zod";
-import { isAlive } from "../../../infra/api-registry.ts";
 import { pause } from "../../../infra/async/pause.ts";
 import { keepRunning } from "../../../infra/async/service.ts";
 import { addressOf } from "../../../infra/journal/address.ts";
@@ -9,6 +8,7 @@ import { LEASE_MS, WorkQueue } from "../../../infra/nats/work-queue.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { EVENTS_STREAM, eventSubject } from "../../../schemas/events/public.ts";
 import { Owners } from "../../../services/worker/owners.ts";
+import { isRunning } from "../../support/processes.ts";
 import { call, gate } from "../../support/stint.ts";
 import { append, count, cutOff, type Lab, queueOf, test, until, untilDrained, waitsForFile } from "./support.ts";
 
@@ -44,7 +44,7 @@ test("a command that outlasts the lease and an outage of NATS keeps its owner", 
   const stint = await lab.stint();
   await lab.add(stint, "worker");
   const run = await lab.start(stint, [waitsForFile, "Done."]);
-  await until(() => run.read("pids"));
+  await until(() => run.read("starts"));
 
   await stint.nats.kill();
   await pause(LEASE_MS + 500);
@@ -65,15 +65,18 @@ test("a command that outlasts the lease and an outage of NATS keeps its owner", 
 });
 
 test.for([
-  { how: "is told", isTold: true },
-  { how: "is not told", isTold: false },
-])(
-  "a replaced owner that $how ends its processes, writes nothing and leaves the lease",
-  async ({ isTold }, { lab }) => {
+  { how: "is told", isTold: true, sandbox: "auto" },
+  { how: "is told", isTold: true, sandbox: "off" },
+  { how: "is not told", isTold: false, sandbox: "auto" },
+] as const)(
+  "a replaced owner that $how ends its processes, writes nothing and leaves the lease (sandbox $sandbox)",
+  async ({ isTold, sandbox }, { lab }) => {
     const stint = await lab.stint();
     const { platform } = stint;
-    const run = await lab.start(stint, [waitsForFile, "Done."]);
-    const pid = Number(await until(() => run.read("pids")));
+    const run = await lab.start(stint, [waitsForFile, "Done."], { settings: { sandbox } });
+    await until(() => run.read("starts"));
+    const pids = await run.pids();
+    expect(pids).not.toEqual([]);
 
     const loseRival = new Owners(platform.store, "rival").vouch(run.runId, 2);
     await append(platform, run.runId, {
@@ -81,7 +84,7 @@ test.for([
       data: { epoch: 2, workerId: "rival", host: "h", pid: 1 },
     });
     if (isTold) platform.journal.nudge({ kind: "run", id: run.runId });
-    await until(() => !isAlive(pid));
+    await until(() => !pids.some(isRunning));
     expect((await stint.events(run.runId)).at(-1)).toMatchObject({ type: "run.claimed", data: { epoch: 2 } });
 
     // Only an item that was never acknowledged can bring the run a third owner.
@@ -89,7 +92,7 @@ test.for([
     expect(await run.ending()).toMatchObject({ status: "completed" });
     expect((await run.all("run.claimed")).map(({ epoch }) => epoch)).toEqual([1, 2, 3]);
     expect(await run.all("tool.completed")).toMatchObject([{ lost: true }]);
-    expect(run.read("pids")).toBe(`${pid}\n`);
+    expect(run.read("starts")).toBe("started\n");
   },
 );
 
@@ -101,7 +104,7 @@ test("each waking is a work item of its own, and an earlier one that comes again
   await run.reaches("run.waiting");
   await untilDrained(stint.platform, "worker");
   await run.resume();
-  await until(() => run.read("pids"));
+  await until(() => run.read("starts"));
 
   const first = (await stint.published(run.where.workspace)).find(({ type }) => type === "run.requested")!;
   await stint.platform.store.client.publish(eventSubject(first.workspace, first.type), JSON.stringify(first));

@@ -9,6 +9,9 @@ import { queueDepths } from "../../../infra/nats/lag.ts";
 import { messagesOn } from "../../../infra/nats/read.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { openPlatform, type Platform, type PlatformOptions } from "../../../infra/platform.ts";
+import { readProcessTable } from "../../../infra/processes/process-table.ts";
+import { spaceEntity } from "../../../machines/space/space.ts";
+import { allWork } from "../../../machines/space/state.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { type CloudEvent, EVENTS_STREAM } from "../../../schemas/events/public.ts";
 import type { NewRunEvent, RunData, RunEvent } from "../../../schemas/events/run.ts";
@@ -147,6 +150,18 @@ export class TestRun {
     await until(async () => (await this.all(type)).length >= count);
   }
 
+  /** Waits until no agent is at work in the run's space. */
+  async untilSpaceIsIdle() {
+    const { spaceId } = await this.#stint.show(this.runId);
+    await until(async () => allWork(await this.#stint.platform.entities.load(spaceEntity, spaceId)).length === 0);
+  }
+
+  /** The chain's processes, by the host's numbers. In a sandbox, a command knows itself by another. */
+  async pids() {
+    const table = await readProcessTable();
+    return table.flatMap(({ pid, marker }) => (marker?.rootRunId === this.runId ? pid : []));
+  }
+
   /** A file in the run's folder, or nothing while it is missing. */
   read(name: string) {
     const path = join(this.where.folder, name);
@@ -163,8 +178,10 @@ export function cutOff({ platform }: Runtime) {
   return platform.store.connection.close();
 }
 
-/** A command that notes its process in `pids`, and lasts until the test writes the file `go`. */
-export const waitsForFile = bash("echo $$ >> pids; until [ -e go ]; do sleep 0.05; done");
+/** A command that adds a line to `starts`, and lasts until the test writes the file `go`. */
+export const waitsForFile = bash("echo started >> starts; until [ -e go ]; do sleep 0.05; done");
+
+export const SANDBOXES = ["auto", "off"] as const;
 
 export const origin = { workspace: "acme", correlationId: "test" };
 

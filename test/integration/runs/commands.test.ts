@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest";
-import { isAlive } from "../../../infra/api-registry.ts";
+import { isRunning } from "../../support/processes.ts";
 import type { ScriptedModel } from "../../support/scripted-model.ts";
 import { bash, call, gate, neverStops, useStint, startedRun } from "../../support/stint.ts";
-import { count, cutOff, test, type TestRun, until, waitsForFile } from "../delivery/support.ts";
+import { count, cutOff, SANDBOXES, test, type TestRun, until, waitsForFile } from "../delivery/support.ts";
 
 const stint = useStint();
 const MESSAGE = "Mind the gap.";
@@ -73,7 +73,7 @@ describe("steering", () => {
 
     expect(await run.ending()).toMatchObject({ status: "completed", restarts: 1 });
     expect(sightings(run.model)).toEqual([0, 1]);
-    await until(async () => (await stint.events(run.spaceId, "space")).at(-1)?.type === "work.closed");
+    await run.untilSpaceIsIdle();
   });
 
   test("that is sent to a restarted run reaches its continuation", async ({ lab }) => {
@@ -118,9 +118,9 @@ describe("steering", () => {
 
     for (const text of messages) await run.steer(text);
 
-    const space = () => stint.events(run.spaceId, "space");
-    await until(async () => (await space()).at(-1)?.type === "work.closed");
-    const runIds = (await space()).flatMap(({ type, data }) => (type === "work.opened" ? data.runId : []));
+    await run.untilSpaceIsIdle();
+    const space = await stint.events(run.spaceId, "space");
+    const runIds = space.flatMap(({ type, data }) => (type === "work.opened" ? data.runId : []));
     const delivered: string[] = [];
     for (const each of runIds.map((runId) => run.other(runId))) {
       delivered.push(...(await each.all("run.requested")).map(({ task }) => task));
@@ -209,23 +209,28 @@ describe("a pause", () => {
 });
 
 describe("a stop", () => {
-  test("ends a command that ignores SIGTERM and its children, and gives every call one result", async ({ lab }) => {
-    const stubborn = "trap '' TERM; sleep 600 & echo $! $$ > pids; wait";
-    const calls = ["echo done", stubborn, "touch third"].flatMap((command) => bash(command).calls);
-    const run = await lab.start(stint, [{ calls }, "Done."]);
-    const pids = (await until(() => run.read("pids"))).split(" ").map(Number);
+  test.for(SANDBOXES)(
+    "ends a stubborn command and its children, with one result a call (sandbox %s)",
+    async (sandbox, { lab }) => {
+      const stubborn = "trap '' TERM; sleep 600 & echo started > starts; wait";
+      const calls = ["echo done", stubborn, "touch third"].flatMap((command) => bash(command).calls);
+      const run = await lab.start(stint, [{ calls }, "Done."], { settings: { sandbox } });
+      await until(() => run.read("starts"));
+      const pids = await run.pids();
+      expect(pids.length).toBeGreaterThan(1);
 
-    await run.stop();
+      await run.stop();
 
-    expect(await run.ending()).toMatchObject({ status: "cancelled", liveness: "blocked" });
-    await until(() => !pids.some(isAlive));
-    expect(await run.all("tool.completed")).toMatchObject([
-      { isError: false },
-      { isError: true },
-      { output: expect.stringContaining("not run") },
-    ]);
-    expect(run.model.requests).toHaveLength(1);
-  });
+      expect(await run.ending()).toMatchObject({ status: "cancelled", liveness: "blocked" });
+      expect(pids.filter(isRunning)).toEqual([]);
+      expect(await run.all("tool.completed")).toMatchObject([
+        { isError: false },
+        { isError: true },
+        { output: expect.stringContaining("not run") },
+      ]);
+      expect(run.model.requests).toHaveLength(1);
+    },
+  );
 
   test.for([
     { name: "a model call", script: [{ fault: "silence" as const }], reaches: "run.started" as const },
@@ -259,26 +264,27 @@ describe("a stop", () => {
     await run.stop();
 
     expect(await run.ending()).toMatchObject({ status: "cancelled" });
-    await until(async () => (await stint.events(run.spaceId, "space")).at(-1)?.type === "work.closed");
+    await run.untilSpaceIsIdle();
     expect(sightings(run.model)).not.toContain(1);
   });
 
-  test.for(["first", "last"])(
-    "of the %s run of a chain ends all of it, with its background commands",
-    async (which, { lab }) => {
-      const server = call("bash", { command: "echo $$ > server; sleep 600", background: true });
+  test.for(["first", "last"].flatMap((which) => SANDBOXES.map((sandbox) => ({ which, sandbox }))))(
+    "of the $which run of a chain ends all of it, with its background commands (sandbox $sandbox)",
+    async ({ which, sandbox }, { lab }) => {
+      const server = call("bash", { command: "echo started > server; sleep 600", background: true });
       const run = await lab.start(stint, [server, bash("true"), waitsForFile], {
-        settings: { max_turns: 1, turn_limit_restarts: 3 },
+        settings: { max_turns: 1, turn_limit_restarts: 3, sandbox },
       });
       const last = run.other(`${run.runId}-r2`);
-      const pids = [await until(() => run.read("server")), await until(() => run.read("pids"))].map(Number);
-      expect(pids.every(isAlive)).toBe(true);
+      await until(() => run.read("server") && run.read("starts"));
+      const pids = await run.pids();
+      expect(pids.length).toBeGreaterThan(1);
 
       await (which === "first" ? run : last).stop();
 
       const { runs } = await run.ending();
       expect(runs.map(({ status }) => status)).toEqual(["cancelled", "cancelled", "cancelled"]);
-      await until(() => !pids.some(isAlive));
+      await until(() => !pids.some(isRunning));
     },
   );
 

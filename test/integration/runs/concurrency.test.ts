@@ -108,7 +108,7 @@ test("a draining worker whose time is up interrupts the command, and another goe
   const stint = await lab.stint({ except: ["worker"] });
   const worker = await lab.add(stint, "worker", { drainMs: 100 });
   const run = await lab.start(stint, [waitsForFile, "Done."]);
-  const pids = await until(() => run.read("pids"));
+  await until(() => run.read("starts"));
 
   await worker.stop();
   expect(await run.all("run.waiting")).toMatchObject([{ reason: "worker" }]);
@@ -116,5 +116,5 @@ test("a draining worker whose time is up interrupts the command, and another goe
 
   expect(await run.ending()).toMatchObject({ status: "completed" });
   expect(await run.all("tool.completed")).toMatchObject([{ isError: true }]);
-  expect(run.read("pids")).toBe(pids);
+  expect(run.read("starts")).toBe("started\n");
 });
