@@ -33,6 +33,7 @@ export class OwnedLog<Kind extends EntityKind, State> {
   #state: State;
   #unstored: Dated<NewEvent<Kind>>[] = [];
   #mayBeBehind = false;
+  #isReading = false;
   #writing: Promise<void> | undefined;
   #failure: Error | undefined;
 
@@ -51,6 +52,11 @@ export class OwnedLog<Kind extends EntityKind, State> {
   /** Why nothing more can be written. */
   get failure(): Error | undefined {
     return this.#failure;
+  }
+
+  /** True from a hint that others have appended until their events are in `state`. */
+  get isCatchingUp(): boolean {
+    return this.#mayBeBehind || this.#isReading;
   }
 
   hasUnstored(matches: (event: NewEvent<Kind>) => boolean): boolean {
@@ -113,7 +119,8 @@ export class OwnedLog<Kind extends EntityKind, State> {
   async #takeInOthers(): Promise<void> {
     const { entity, id } = this.#ownership;
     this.#mayBeBehind = false;
-    const stored = await catchUp(this.#journal, entity, id, this.#stored);
+    this.#isReading = true;
+    const stored = await catchUp(this.#journal, entity, id, this.#stored).finally(() => (this.#isReading = false));
     if (stored.seq === this.#stored.seq) return;
     if (this.#ownership.isFenced(stored.state)) throw new FencedError(`The ${entity.kind} ${id} has a new owner.`);
 

@@ -21,6 +21,8 @@ export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settl
     if (hold.epoch > 1) await fenceEarlierOwners(hold);
     let hasLetGo = false;
     while (!hasLetGo) {
+      // A command that is known to be there must not miss this step.
+      if (hold.log.isCatchingUp) await hold.log.stored();
       if (hold.log.failure) throw hold.log.failure;
       try {
         const step = nextStep(hold.log.state, { nowMs: Date.now(), isDraining: draining.aborted });
