@@ -94,6 +94,7 @@ export const RunIdentity = z.object({
   depth: Count.describe("How many times the work was delegated to get here."),
   restartAttempt: Count.describe("N for the Nth continuation, else 0."),
   retry: RetryLineage.optional(),
+  shell: z.boolean().optional().describe("True for a pipeline's shell step: one command, with no agent or model."),
 });
 export type RunIdentity = z.infer<typeof RunIdentity>;
 
@@ -124,6 +125,7 @@ export type Handover = z.infer<typeof Handover>;
 
 /** What a run is given to work with. */
 export const RunTerms = z.object({
+  shell: RunIdentity.shape.shell,
   settings: RunSettings,
   priced: z.boolean().describe("False when the model has no known price."),
   publishSteps: z.boolean(),
@@ -165,6 +167,7 @@ export const RunResult = z.object({
   liveness: Liveness,
   failure: RunFailure.optional(),
   deliverable: Deliverable.optional(),
+  exitCode: z.int().optional().describe("Of a shell step's command."),
   subagents: z
     .object({ started: Count, counted: Count })
     .describe("This run's own, and how many of them are in its total."),

@@ -75,6 +75,8 @@ export interface RunContext {
   cutReplies: number;
   tail: Tail;
   pinned?: string;
+  /** The result of a shell run's one call. */
+  shellResult?: RunData<"tool.completed">;
   /** Set when the run cannot go on. */
   failure?: RunFailure;
   childRunId?: string;

@@ -38,7 +38,7 @@ export function shortfall(run: RunContext): RunFailure | undefined {
     const message = `The ${owed.kind} is missing: the run ended without calling ${owed.tool}.`;
     return { family: "silentRun", code: "deliverable_missing", message };
   }
-  if (run.deliverable || run.answer.trim()) return undefined;
+  if (run.deliverable || run.shellResult || run.answer.trim()) return undefined;
   const message = "The model stopped without an answer. Read its steps with stint logs, or ask again.";
   return { family: "silentRun", code: "no_answer", message };
 }

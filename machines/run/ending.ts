@@ -17,6 +17,7 @@ export function end(run: RunContext, status: EndStatus, cause?: RunFailure): New
     failure,
     answer: answerOf(run, failure),
     deliverable: run.deliverable,
+    exitCode: run.shellResult?.exitCode,
     liveness: endingLiveness({ status, delivered, failure }),
     restarts: 0,
     steeringDelivered: [...run.steeringDelivered],

@@ -14,6 +14,7 @@ import { subagentResult } from "./delegation.ts";
 import { abandon, end, endAtLimit } from "./ending.ts";
 import { reachedLimit, timeLimit, turnsLeft } from "./limits.ts";
 import { activityOf } from "./machine.ts";
+import { nextForShell } from "./shell.ts";
 import type { RunState } from "./state.ts";
 import { awaitsStoppedSubagents, backoffLeftMs } from "./unowned.ts";
 
@@ -57,6 +58,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
 
   const held = limitOrWait(run, nowMs);
   if (held) return held;
+  if (requestIn(run).shell) return record(...nextForShell(run));
   if (activity === "finale") return callModel(state, true);
   return atTurnBoundary(state) ?? callModel(state, false);
 }

@@ -184,6 +184,7 @@ function afterResult(run: RunContext, result: RunData<"tool.completed">): Partia
   return {
     openCalls: run.openCalls.filter(({ call }) => call.id !== result.callId),
     tail: extendTail(run.tail, { tool: result.name, output: result.output }),
+    shellResult: run.request?.shell ? result : undefined,
     elapsedMs: run.elapsedMs + result.elapsedMs,
     takeOversWithoutProgress: result.lost ? run.takeOversWithoutProgress : 0,
   };

@@ -20,7 +20,7 @@ export function closeChain(space: Space, ending: Ending): NewSpaceEvent[] {
   const message: SpaceMessage = {
     messageId: deriveId("msg", runId, "closing"),
     spaceId,
-    author: { kind: "agent", name: agent.name },
+    author: { kind: ending.shell ? "system" : "agent", name: agent.name },
     text: closingText(ending),
     closes: { runId, status },
   };

@@ -3,9 +3,9 @@ import type { Handover, Place, RunIdentity, RunRequest } from "../../schemas/run
 
 type Whereabouts = Pick<RunIdentity, "workspace" | "spaceId">;
 
-export function identityFor({ runId, agent, wake, mode, retry }: WorkOrder, where: Whereabouts): RunIdentity {
+export function identityFor({ runId, agent, wake, mode, retry, terms }: WorkOrder, where: Whereabouts): RunIdentity {
   const lineage = { rootRunId: runId, relation: "root", depth: 0, restartAttempt: 0, retry } as const;
-  return { ...where, ...lineage, runId, agent, adapter: "harness", mode, wake };
+  return { ...where, ...lineage, runId, agent, adapter: "harness", mode, wake, shell: terms.shell };
 }
 
 /** The root run that carries out an order. */

@@ -16,6 +16,7 @@ export const Ask = z.object({
   runId: Id.describe("Derive it from the cause, so that asking twice starts one run."),
   agent: Name.optional().describe("By default the workspace's only agent, or the default one."),
   task: z.string(),
+  shell: z.boolean().optional().describe("True when the task is a command, to be run with no agent or model."),
   wake: Wake,
   askedBy: z.string(),
   byAgent: z.boolean().optional().describe("Counts against the limit on agents calling on each other."),

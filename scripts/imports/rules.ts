@@ -17,7 +17,11 @@ const PURE_LAYERS = ["schemas", "machines"];
 const PURE_LIBRARIES: Record<string, "all" | string[]> = {
   zod: "all",
   xstate: "all",
+  "@actions/expressions": "all",
+  "@actions/expressions/ast": "all",
+  "@actions/expressions/result": "all",
   unbash: "all",
+  croner: "all",
   "fastest-levenshtein": "all",
   "node:util": "all",
   "node:crypto": ["createHash", "createHmac", "hash"],

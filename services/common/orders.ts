@@ -30,6 +30,7 @@ export interface Asked {
 /** Settles an ask's agent, model and settings. Throws a `StintError` when the work could not start. */
 export async function resolveOrder({ models }: Platform, asked: Asked): Promise<WorkOrder> {
   const { workspace, settings: all, ask, caller } = asked;
+  if (ask.shell) return shellOrder(asked);
   const mode = ask.mode ?? asked.mode;
   const agent = findAgent(workspace, all, ask.agent);
   const layer = { silence_minutes: MODES[mode].silenceMinutes, ...layerFor(all, agent, ask.settings) };
@@ -42,6 +43,24 @@ export async function resolveOrder({ models }: Platform, asked: Asked): Promise<
     priced,
     publishSteps: all.publish_steps ?? false,
     team: teamOf(all, settings),
+    workspaceGuardrails: all.guardrails,
+    git: { identity: ask.git?.identity ?? agentIdentity(agent, all.git_email_domain), coAuthor: ask.git?.person },
+    credentialRef: ask.credentialRef,
+  });
+}
+
+/** A command is confined as the workspace's `defaults` say. Nothing there that concerns a model applies to it. */
+function shellOrder({ workspace, settings: all, ask }: Asked): WorkOrder {
+  const { sandbox, sandbox_readable, network, guardrails, secrets, approval_timeout_seconds, env } = all.defaults ?? {};
+  const confinement = { sandbox, sandbox_readable, network, guardrails, secrets, approval_timeout_seconds };
+  const given = { ...confinement, ...ask.settings, env: { ...env, ...ask.settings?.env } };
+  const agent = { id: uuidOf(workspace, "stint", "shell"), name: "shell" };
+  return orderOf(ask, agent, "chat", {
+    shell: true,
+    settings: RunSettings.parse({ ...given, model: "none/shell" }),
+    priced: true,
+    publishSteps: all.publish_steps ?? false,
+    team: { agents: [] },
     workspaceGuardrails: all.guardrails,
     git: { identity: ask.git?.identity ?? agentIdentity(agent, all.git_email_domain), coAuthor: ask.git?.person },
     credentialRef: ask.credentialRef,

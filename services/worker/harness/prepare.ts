@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
 import { messagesBefore } from "../../../machines/prompt/conversation.ts";
 import type { PromptFacts, Skill } from "../../../machines/prompt/facts.ts";
@@ -16,6 +17,8 @@ import { createScratchDir, newScratchPath } from "../tools/output/scratch.ts";
 import { openWorkplace } from "../workplace.ts";
 import { offerTools } from "./toolbox.ts";
 
+const NO_MODEL = { windowTokens: ASSUMED_WINDOW_TOKENS, credentialSource: "none", notice: undefined };
+
 /** Records all that the run depends on. A continuation takes over what its parent recorded, with today's to-do list. */
 export async function prepare(hold: Hold): Promise<void> {
   const { request, bench, signal } = hold;
@@ -30,7 +33,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   const { request, bench } = hold;
   const { settings } = request;
   const scratchDir = join(bench.platform.home.root, "scratch", request.rootRunId);
-  const { windowTokens, credentialSource, notice } = await hold.model();
+  const { windowTokens, credentialSource, notice } = request.shell ? NO_MODEL : await hold.model();
   const workplace = await openWorkplace(
     hold,
     scratchDir,
@@ -38,6 +41,10 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   );
   if (!workplace) return undefined;
   const { root, workdir, backend, repositories } = workplace;
+  if (request.shell) {
+    const tools = await offerTools(hold, { skills: [] });
+    return { ...workplace, system: "", tools, skills: [], scratchDir, windowTokens, credentialSource };
+  }
 
   const files = await readProjectFiles(
     root,
