@@ -19,6 +19,9 @@ import { startScheduler } from "./scheduler/scheduler.ts";
 import { startTicketKeeper } from "./ticket-keeper/ticket-keeper.ts";
 import { startWorker, type WorkerOptions } from "./worker/worker.ts";
 
+export { builtInTools } from "./worker/tools/built-in.ts";
+export { defineTool, type Tool, type ToolContext, type ToolReply } from "./worker/tools/tool.ts";
+
 /** Enough for the reactions in hand. What is cut off after that is delivered again. */
 const REACTIONS_MS = 5000;
 

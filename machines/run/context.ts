@@ -2,7 +2,7 @@ import type { ToolCall } from "../../schemas/conversation.ts";
 import type { Approval, ApprovalAnswer } from "../../schemas/events/approval.ts";
 import type { Delegation, RunCommand, RunData, Steering } from "../../schemas/events/run.ts";
 import type { Deliverable } from "../../schemas/mode.ts";
-import type { RunFailure, RunRequest, RunResult, RunSetup } from "../../schemas/run.ts";
+import type { RunFailure, RunRequest, RunSetup } from "../../schemas/run.ts";
 import type { Spend } from "../../schemas/usage.ts";
 import type { Tail } from "./prior-tail.ts";
 import { noSpend } from "./spend.ts";
@@ -80,7 +80,7 @@ export interface RunContext {
   /** Set when the run cannot go on. */
   failure?: RunFailure;
   childRunId?: string;
-  result?: RunResult;
+  result?: RunData<"AgentRunCompleted">;
 }
 
 export const emptyContext: RunContext = {

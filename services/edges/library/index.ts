@@ -1,0 +1,11 @@
+export { z } from "zod";
+export type { Message, ModelRequest, ReplyPart, ToolCall } from "../../../schemas/conversation.ts";
+export { StintError } from "../../../schemas/errors.ts";
+export type { PublicEvent, PublicType } from "../../../schemas/events/public.ts";
+export type { Model, ModelCallOptions, ModelFailure, ModelReply } from "../../../schemas/model.ts";
+export type { WorkspaceSettings } from "../../../schemas/settings/workspace.ts";
+export type { Usage } from "../../../schemas/usage.ts";
+export { defineTool, type Tool, type ToolContext, type ToolReply } from "../../runtime.ts";
+export { StintClient } from "../client/client.ts";
+export type { Ending } from "./endings.ts";
+export { type RunOptions, startStint, type Stint, type StintOptions } from "./stint.ts";
