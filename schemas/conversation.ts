@@ -42,18 +42,32 @@ export const ToolDefinition = z.object({
 });
 export type ToolDefinition = z.infer<typeof ToolDefinition>;
 
-export type Message =
-  | { role: "user"; text: string }
-  /** `model` wrote the parts. Another model must not be sent their thinking or provider data. */
-  | { role: "assistant"; model: string; parts: readonly ReplyPart[] }
-  | { role: "tool"; callId: string; name: string; output: string; isError: boolean; attachments?: Attachment[] };
+export const Message = z.discriminatedUnion("role", [
+  z.object({ role: z.literal("user"), text: z.string() }),
+  z.object({
+    role: z.literal("assistant"),
+    model: z.string().describe("Wrote the parts. Another model must not be sent their thinking or provider data."),
+    parts: z.array(ReplyPart).readonly(),
+  }),
+  z.object({
+    role: z.literal("tool"),
+    callId: z.string(),
+    name: z.string(),
+    output: z.string(),
+    isError: z.boolean(),
+    attachments: z.array(Attachment).optional(),
+  }),
+]);
+export type Message = z.infer<typeof Message>;
 
 /** Everything that a model is sent, in Stint's own format. */
-export interface ModelRequest {
-  model: string;
-  system: string;
-  messages: readonly Message[];
-  tools: readonly ToolDefinition[];
-  /** With `none` the model may call no tool. */
-  toolChoice: "auto" | "none";
-}
+export const ModelRequest = z.object({
+  model: z.string(),
+  system: z.string(),
+  messages: z.array(Message).readonly(),
+  tools: z.array(ToolDefinition).readonly(),
+  toolChoice: z.enum(["auto", "none"]).describe("With none the model may call no tool."),
+});
+export type ModelRequest = z.infer<typeof ModelRequest>;
+
+export const RequestDigest = z.string().describe("Of the request that the model was handed. Replay checks it.");

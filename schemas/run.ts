@@ -66,6 +66,8 @@ export type Wake = z.infer<typeof Wake>;
 
 export const RetryLineage = z.object({ parentRunId: Id, attempt: Count, summary: z.string() });
 
+export const ForkPoint = z.object({ runId: Id, turn: Count.describe("The last turn that was taken over.") });
+
 /** Where a space's agents work. */
 export const Place = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("inPlace"), path: z.string(), host: z.string() }),
@@ -94,6 +96,7 @@ export const RunIdentity = z.object({
   depth: Count.describe("How many times the work was delegated to get here."),
   restartAttempt: Count.describe("N for the Nth continuation, else 0."),
   retry: RetryLineage.optional(),
+  forkOf: ForkPoint.optional(),
   shell: z.boolean().optional().describe("True for a pipeline's shell step: one command, with no agent or model."),
 });
 export type RunIdentity = z.infer<typeof RunIdentity>;
@@ -136,6 +139,7 @@ export const RunTerms = z.object({
   }),
   workspaceGuardrails: Guardrails.optional(),
   git: z.object({ identity: GitIdentity, coAuthor: GitIdentity.optional() }).optional(),
+  forkOf: ForkPoint.extend({ prompt: z.string().optional() }).optional(),
   refusal: RunFailure.optional().describe(
     "Why the work cannot start. The run then ends at once, so that its asker learns of it.",
   ),

@@ -43,6 +43,15 @@ export const FileChange = z.object({
 });
 export type FileChange = z.infer<typeof FileChange>;
 
+const ObjectId = z.string().regex(/^[0-9a-f]{40,64}$/);
+
+/** A worktree at one moment: for each of its stores, the files and where the agent's git stood. */
+export const Checkpoint = z.record(
+  z.string(),
+  z.object({ tree: ObjectId, commit: ObjectId.optional(), branch: z.string().optional() }),
+);
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
 const IdentityPart = z.string().regex(/^[^<>\p{Cc}]+$/u, "Write it on one line, without < or >");
 
 export const GitIdentity = z.strictObject({ name: IdentityPart, email: IdentityPart });

@@ -37,14 +37,18 @@ export type WorktreeRequest = Pick<WorktreeSettings, "backend" | "include"> & {
  * Gives the worktree in `dir`, and makes it if there is none. It appears whole or not at all, and of several calls
  * at once all get the same one. To go on with earlier work, use `openWorktree`, which never starts afresh.
  */
-export async function createWorktree(request: WorktreeRequest): Promise<Worktree> {
-  const { dir } = request;
+export function createWorktree(request: WorktreeRequest): Promise<Worktree> {
+  return assembleWorktree(request.dir, (attempt) => build(attempt, request));
+}
+
+/** Has a folder filled elsewhere, and moves it to `dir` once it is whole. */
+export async function assembleWorktree(dir: string, fill: (attempt: string) => Promise<Manifest>): Promise<Worktree> {
   if (hasManifest(dir)) return openWorktree(dir);
   const yard = yardOf(dir);
   const attempt = join(yard, randomUUID());
   try {
     await mkdir(attempt, { recursive: true, mode: 0o700 });
-    await writeManifest(attempt, await build(await realpath(attempt), request));
+    await writeManifest(attempt, await fill(await realpath(attempt)));
     await rename(attempt, dir);
   } catch (cause) {
     await rm(attempt, { recursive: true, force: true }).catch(() => undefined);

@@ -1,6 +1,6 @@
 import type { FileChange } from "../../schemas/worktree.ts";
 import { type Git, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
-import { openManifest, prefixOf, storeFolder } from "./manifest.ts";
+import { type Opened, openManifest, type Part, prefixOf, storeFolder } from "./manifest.ts";
 import { snapshot } from "./snapshot.ts";
 
 export type WorktreeDiff = {
@@ -14,12 +14,20 @@ const STATUSES: Record<string, FileChange["status"]> = { A: "added", D: "deleted
 /** All that differs from the starting snapshot, whether it is committed, uncommitted or untracked. */
 export async function diffWorktree(dir: string): Promise<WorktreeDiff> {
   const opened = await openManifest(dir);
+  return diffParts(opened, async (part) => [part.start, (await snapshot(opened.dir, part)).tree]);
+}
+
+/** What differs between two trees of each part. */
+export async function diffParts(
+  opened: Opened,
+  treesOf: (part: Part) => Promise<[from: string, to: string]>,
+): Promise<WorktreeDiff> {
   const [files, patches] = [new Array<FileChange>(), new Array<Buffer>()];
   for (const part of opened.parts) {
-    const { tree } = await snapshot(opened.dir, part);
-    if (tree === part.start) continue;
+    const [from, to] = await treesOf(part);
+    if (from === to) continue;
     const store = sealedGit(storeFolder(opened.dir, part.store));
-    const trees = await Promise.all([part.start, tree].map((id) => nest(store, id, prefixOf(opened, part))));
+    const trees = await Promise.all([from, to].map((id) => nest(store, id, prefixOf(opened, part))));
     const [listed, patch] = await Promise.all([
       git(store, ["diff-tree", "-r", "-z", "--name-status", ...trees]),
       git(store, ["diff-tree", "-r", "--patch", "--binary", "--find-renames", ...trees]),

@@ -1,6 +1,6 @@
 import { link, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bytes, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
+import { type Bytes, type Git, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
 import { type History, withHistory } from "./history.ts";
 import { type Part, storeFolder, workFolder } from "./manifest.ts";
 import { coveredBy, eachInTurn, isFileOrLink, isFolderEntry, lookupIn, withoutSlash } from "./paths.ts";
@@ -26,16 +26,23 @@ export function snapshotTree(dir: string, part: Part, history: History): Promise
   const folder = workFolder(dir, part.folder);
   if (!isInPlace(dir, part)) return gitLine(sealedGit(store), ["mktree"]);
 
-  return withScratch(store, async (scratch) => {
+  return withIndex(dir, part, async (over) => {
     const paths = await pathsOf(store, folder, part, history);
+    const gone = splitRecords(await git(over, ["ls-files", "-z"])).filter((path) => !paths.has(path));
+    return writeTree(over, [...paths], gone);
+  });
+}
+
+/** Lends git over a part's files, with an index that no concurrent call shares and that the next one starts from. */
+export function withIndex<Result>(dir: string, part: Part, use: (over: Git) => Promise<Result>): Promise<Result> {
+  const store = storeFolder(dir, part.store);
+  return withScratch(store, async (scratch) => {
     // The last index spares reading the files that have not changed. A link keeps its time, which git goes by.
     const [lastIndex, index] = [join(store, "index"), join(scratch, "index")];
     await link(lastIndex, index).catch(() => undefined);
-    const over = gitOver(store, folder, index);
-    const gone = splitRecords(await git(over, ["ls-files", "-z"])).filter((path) => !paths.has(path));
-    const tree = await writeTree(over, [...paths], gone);
+    const result = await use(gitOver(store, workFolder(dir, part.folder), index));
     await rename(index, lastIndex).catch(() => undefined);
-    return tree;
+    return result;
   });
 }
 
@@ -61,7 +68,11 @@ async function pathsOf(store: string, folder: string, part: Part, history: Histo
 const isPlain = (path: Bytes): boolean => !/(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path);
 
 /** A repository that the agent has made inside counts as plain files, under its own ignore rules. */
-async function listUnignored(store: string, folder: string, isLeftOut: (path: Bytes) => boolean): Promise<Bytes[]> {
+export async function listUnignored(
+  store: string,
+  folder: string,
+  isLeftOut: (path: Bytes) => boolean,
+): Promise<Bytes[]> {
   const withNoIndex = gitOver(store, folder, join(store, "no-index"));
   const entries = splitRecords(await git(withNoIndex, ["ls-files", "-z", "--others", "--exclude-standard"]));
   const kept = entries.filter((entry) => !isLeftOut(withoutSlash(entry)));

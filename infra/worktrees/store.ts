@@ -40,7 +40,8 @@ export function gitOver(store: string, folder: string, index: string): Git {
 export async function writeTree(over: Git, paths: readonly Bytes[], gone: readonly Bytes[] = []): Promise<string> {
   if (gone.length > 0) await git(over, ["update-index", "--force-remove", "-z", "--stdin"], joinRecords(gone));
   // In git's own order each entry goes to the end of the index; in any other the time grows with the square.
-  await git(over, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], joinRecords(paths.toSorted()));
+  if (paths.length > 0)
+    await git(over, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], joinRecords(paths.toSorted()));
   return gitLine(over, ["write-tree", "--missing-ok"]);
 }
 

@@ -1,6 +1,7 @@
 import type { Message } from "../../schemas/conversation.ts";
 import type { RunData, RunEvent } from "../../schemas/events/run.ts";
 import { calibrate } from "./estimate.ts";
+import { afterFork } from "./fork.ts";
 import { ceilingOf } from "./limits.ts";
 import { afterOverflow } from "./overflow.ts";
 import { pinnedBlock } from "./recap.ts";
@@ -15,6 +16,8 @@ export function evolveConversation(conversation: Conversation, event: RunEvent):
       return requested(conversation, event.data);
     case "run.started":
       return started(conversation, event.data);
+    case "context.forked":
+      return afterFork(conversation, event.data);
     case "steering.delivered":
       return told(conversation, event.data.messages);
     case "advice.given":

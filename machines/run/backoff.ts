@@ -10,6 +10,7 @@ const TRIES_OF_A_SILENT_ENDPOINT = 3;
 
 export interface FailedCall {
   failure: ModelFailure;
+  requestDigest?: string;
   elapsedMs: number;
   nowMs: number;
   /** From 0 to 1. It keeps runs that failed together from retrying together. */
@@ -20,11 +21,12 @@ export interface FailedCall {
 export function modelFailed(run: RunContext, call: FailedCall): NewRunEvent {
   const { kind, code, windowTokens } = call.failure;
   const next = nextTry(run, call);
-  const failed = { kind, code, windowTokens, message: call.failure.message, elapsedMs: call.elapsedMs };
+  const { elapsedMs, requestDigest } = call;
+  const failed = { kind, code, windowTokens, message: call.failure.message, elapsedMs, requestDigest };
   if ("verdict" in next)
     return { type: "model.failed", data: { ...failed, message: `${failed.message}${next.verdict}` } };
   const retryAt = new Date(call.nowMs + next.delayMs).toISOString();
-  return { type: "model.failed", data: { ...failed, retryAt, elapsedMs: call.elapsedMs + next.delayMs } };
+  return { type: "model.failed", data: { ...failed, retryAt, elapsedMs: elapsedMs + next.delayMs } };
 }
 
 function nextTry(

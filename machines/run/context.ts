@@ -69,6 +69,8 @@ export interface RunContext {
   endpointHasAnswered: boolean;
   outage?: Outage;
   openCalls: readonly OpenCall[];
+  /** True when its copy of the files may differ from the last checkpoint. */
+  needsCheckpoint?: boolean;
   /** The model's last words. */
   answer: string;
   /** Replies in a row that were cut at the output limit and called no tool. */

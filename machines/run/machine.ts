@@ -83,6 +83,7 @@ export const runMachine = setup({
             "run.claimed": { guard: "isNewerClaim", ...note },
             "run.waiting": to("waiting"),
             "silence.noticed": note,
+            "files.checkpointed": note,
           },
           states: {
             resumed: { type: "history" },
@@ -92,6 +93,7 @@ export const runMachine = setup({
               on: {
                 ...aroundModelCall,
                 "model.replied": [{ guard: "hasCalls", ...to("acting") }, to("answered")],
+                "context.forked": note,
                 "steering.delivered": note,
                 "advice.given": [{ guard: "announcesFinale", ...to("finale") }, note],
                 "run.restarted": { guard: "isNotStopped", ...to("#run.open.restarted") },

@@ -25,6 +25,7 @@ const MAX_CUT_REPLIES = 3;
 export type Step =
   | { do: "record"; events: NewRunEvent[] }
   | { do: "prepare" }
+  | { do: "checkpoint" }
   | { do: "callModel"; request: ModelRequest; finale: boolean }
   | { do: "summarise"; request: ModelRequest; messageCount: number }
   | { do: "runTool"; open: OpenCall }
@@ -47,6 +48,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   const activity = activityOf(state.run);
   const run = state.run.context;
   if (!activity) return { do: "letGo" };
+  if (run.needsCheckpoint && run.openCalls.length === 0) return { do: "checkpoint" };
   if (awaitsStoppedSubagents(run)) return record(wait(run, "subagent"));
   if (run.inbox.stop) return record(...end(run, "cancelled"));
   if (run.failure) return record(...end(run, "error", run.failure));
@@ -122,7 +124,8 @@ function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | u
   return advice && record(advice);
 }
 
-function callModel({ run, conversation }: RunState, finale: boolean): Step {
+function callModel(state: RunState, finale: boolean): Step {
+  const { run, conversation } = state;
   const plan = (run.context.inbox.compact && planCompaction(conversation)) ?? planContext(conversation);
   switch (plan.do) {
     case "record":
@@ -133,11 +136,15 @@ function callModel({ run, conversation }: RunState, finale: boolean): Step {
       return record(
         ...end(run.context, "error", { family: "unknown", code: "context_overflow", message: plan.message }),
       );
-    case "send": {
-      const request = requestOf(conversation);
-      return { do: "callModel", request: finale ? finaleRequest(run.context, request) : request, finale };
-    }
+    case "send":
+      return { do: "callModel", request: turnRequest(state), finale };
   }
+}
+
+/** What the model is sent in this state. Replay asks the same. */
+export function turnRequest({ run, conversation }: RunState): ModelRequest {
+  const request = requestOf(conversation);
+  return activityOf(run) === "finale" ? finaleRequest(run.context, request) : request;
 }
 
 /** The definitions stay when tools are off, since providers refuse earlier calls without them. */

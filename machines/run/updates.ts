@@ -1,5 +1,6 @@
 import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts";
 import type { RunFailure } from "../../schemas/run.ts";
+import { hasCheckpoints, mayHaveWritten } from "./checkpoints.ts";
 import type { Inbox, OpenCall, RunContext } from "./context.ts";
 import { extendTail } from "./prior-tail.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
@@ -38,7 +39,11 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
         waitingSince: event.data.reason === "subagent" ? event.at : undefined,
       };
     case "run.started":
-      return { setup: event.data };
+      return { setup: event.data, needsCheckpoint: hasCheckpoints(run) };
+    case "files.checkpointed":
+      return { needsCheckpoint: false };
+    case "context.forked":
+      return { pinned: event.data.pinned };
     case "run.steered":
     case "run.pause_requested":
     case "run.resume_requested":
@@ -183,6 +188,7 @@ function afterModelFailure(run: RunContext, failed: RunData<"model.failed">): Pa
 function afterResult(run: RunContext, result: RunData<"tool.completed">): Partial<RunContext> {
   return {
     openCalls: run.openCalls.filter(({ call }) => call.id !== result.callId),
+    needsCheckpoint: run.needsCheckpoint || (hasCheckpoints(run) && mayHaveWritten(run, result.callId)),
     tail: extendTail(run.tail, { tool: result.name, output: result.output }),
     shellResult: run.request?.shell ? result : undefined,
     elapsedMs: run.elapsedMs + result.elapsedMs,

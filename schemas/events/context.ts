@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Message, RequestDigest, ToolResult } from "../conversation.ts";
 import { Count } from "../names.ts";
 import { CostCents, Usage } from "../usage.ts";
 
@@ -24,9 +25,26 @@ export const contextEvents = {
       usage: Usage,
       costCents: CostCents,
       elapsedMs: Count,
+      requestDigest: RequestDigest.optional(),
     }),
     published: z.object({ messageCount: Count, usage: Usage, costCents: CostCents }),
     step: true,
+  },
+  "context.forked": {
+    description: "A fork took over the conversation of another run, and needs that run's journal no more.",
+    data: z.object({
+      system: z.string(),
+      task: z.string(),
+      recap: z.string().optional(),
+      summary: z.string(),
+      pinned: z.string().optional(),
+      entries: z.array(
+        z.object({
+          message: Message,
+          origin: ToolResult.pick({ exitCode: true, spillPath: true }).extend({ chars: Count }).optional(),
+        }),
+      ),
+    }),
   },
   "context.pinned": {
     description: "The model pinned its own summary with ctx_commit.",

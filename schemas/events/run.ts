@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ReplyPart, ToolResult } from "../conversation.ts";
+import { ReplyPart, RequestDigest, ToolResult } from "../conversation.ts";
 import { Deliverable, Mode } from "../mode.ts";
 import { ModelFailureKind } from "../model.ts";
 import { Count, Id, Timestamp } from "../names.ts";
@@ -15,6 +15,7 @@ import {
   WaitReason,
 } from "../run.ts";
 import { CostCents, Usage } from "../usage.ts";
+import { Checkpoint } from "../worktree.ts";
 import { approvalEvents } from "./approval.ts";
 import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { contextEvents } from "./context.ts";
@@ -122,6 +123,7 @@ const stepEvents = {
       usage: Usage,
       costCents: CostCents,
       elapsedMs: Count,
+      requestDigest: RequestDigest.optional(),
     }),
     published: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count }),
     step: true,
@@ -135,6 +137,7 @@ const stepEvents = {
       windowTokens: Count.optional(),
       retryAt: Timestamp.optional().describe("When the call is made again, after a back-off."),
       elapsedMs: Count.describe("The call and the back-off after it."),
+      requestDigest: RequestDigest.optional().describe("Absent when the call was for a summary."),
     }),
     published: z.object({ kind: z.string(), code: z.string(), retryAt: Timestamp.optional() }),
     step: true,
@@ -157,6 +160,13 @@ const stepEvents = {
     }),
     published: z.object({ callId: z.string(), name: z.string(), isError: z.boolean(), elapsedMs: Count }),
     step: true,
+  },
+  "files.checkpointed": {
+    description: "The worktree was recorded, at the start or after a turn that may have changed it.",
+    data: z.object({
+      checkpoint: Checkpoint.optional(),
+      problem: z.string().optional().describe("Why there is none."),
+    }),
   },
   "deliverable.submitted": {
     description: "The model handed in what its mode owes. The ending carries it.",

@@ -8,6 +8,7 @@ import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunFailure } from "../../schemas/run.ts";
 import { callModel, summarise } from "./harness/call-model.ts";
+import { checkpoint } from "./harness/checkpoint.ts";
 import { prepare } from "./harness/prepare.ts";
 import { runTool } from "./harness/run-tool.ts";
 import type { Hold } from "./hold.ts";
@@ -53,6 +54,8 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
   switch (step.do) {
     case "prepare":
       return prepare(hold);
+    case "checkpoint":
+      return checkpoint(hold);
     case "callModel":
       return callModel(hold, step.request, step.finale);
     case "summarise":

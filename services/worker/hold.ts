@@ -1,6 +1,7 @@
 import { OwnedLog } from "../../infra/journal/owned-log.ts";
 import type { OpenModel } from "../../infra/model-source.ts";
 import type { Command, ProcessScope } from "../../infra/processes/scope.ts";
+import { RequestDigests } from "../../machines/replay/digest.ts";
 import { requestIn, type RunContext, setupIn } from "../../machines/run/context.ts";
 import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { livenessNews, type RunState, runStateEntity } from "../../machines/run/state.ts";
@@ -24,6 +25,7 @@ export class Hold {
   readonly processes: ProcessScope;
   readonly watchdog: Watchdog;
   readonly live: LiveFeed;
+  readonly digests: RequestDigests = new RequestDigests();
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
   #confinement: Confinement | undefined;

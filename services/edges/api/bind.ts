@@ -25,10 +25,15 @@ export function bindRoutes(app: Hono, handlers: Handlers<RouteName>, platform: P
       const left = new AbortController();
       const answer = handler(await inputOf(route, context), { platform, signal: left.signal });
       if (!(await finishesWithin(ANSWER_WITHIN_MS, answer))) throw tooSlow(platform);
+      if (route.response.type === "file") return sendFile((await answer) as File);
       if (!route.streams) return context.json(await answer);
       return stream(context, (await answer) as Streamer, { left, stopping, platform });
     });
   }
+}
+
+function sendFile(file: File): Response {
+  return new Response(file, { headers: { "content-type": file.type, "x-content-type-options": "nosniff" } });
 }
 
 async function inputOf(route: Route, { req }: Context): Promise<object> {

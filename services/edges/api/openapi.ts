@@ -29,7 +29,10 @@ function operationOf({ summary, params, query, body, response, streams }: Route)
     parameters: [...parametersOf(params, "path"), ...parametersOf(query, "query")],
     requestBody: body && content(body, "input"),
     responses: {
-      200: { description: "Success.", ...content(response, "output", streams && "text/event-stream") },
+      200: {
+        description: "Success.",
+        ...content(response, "output", response.type === "file" ? "*/*" : streams && "text/event-stream"),
+      },
       default: { description: "A failure, with cause and remedy.", ...content(Failure, "output") },
     },
   };

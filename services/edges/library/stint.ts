@@ -39,7 +39,13 @@ export async function startStint(options: StintOptions = {}): Promise<Stint> {
     checked(ModelName, name, `The model name "${name}"`),
     { reply: (...call) => model.reply(...call), costCents: (usage) => model.costCents?.(usage) ?? null },
   ]);
-  const runtime = await startRuntime({ env, log, models: Object.fromEntries(models), api: { port }, worker: { tools, maxRuns } });
+  const runtime = await startRuntime({
+    env,
+    log,
+    models: Object.fromEntries(models),
+    api: { port },
+    worker: { tools, maxRuns },
+  });
   return new Stint(runtime, await Endings.open(runtime.platform));
 }
 
@@ -62,7 +68,10 @@ export class Stint {
 
   /** Resolves once the work is stored: from then on it is done, whatever crashes. */
   async start(options: RunOptions): Promise<{ runId: string; spaceId: string }> {
-    const accepted = await sendMessage(this.#platform, checked(StartRun, { workspace: DEFAULT_WORKSPACE, ...options }, "The run"));
+    const accepted = await sendMessage(
+      this.#platform,
+      checked(StartRun, { workspace: DEFAULT_WORKSPACE, ...options }, "The run"),
+    );
     if (accepted.outcome === "command") {
       const message = `The prompt was a command, and started no run. It gave: ${accepted.text}`;
       throw new StintError("invalid", "prompt_is_command", message);

@@ -1,5 +1,6 @@
 import { withUniqueCallIds } from "../../../machines/context/call-ids.ts";
 import { estimateUsage } from "../../../machines/context/estimate.ts";
+import { RequestDigests } from "../../../machines/replay/digest.ts";
 import { modelFailed } from "../../../machines/run/backoff.ts";
 import { noSpend } from "../../../machines/run/spend.ts";
 import type { ModelRequest } from "../../../schemas/conversation.ts";
@@ -10,22 +11,23 @@ import type { Hold } from "../hold.ts";
 
 export async function callModel(hold: Hold, request: ModelRequest, finale: boolean): Promise<void> {
   const modelCall = hold.context.modelCalls;
-  const reply = await ask(hold, request, (type, text) => {
+  const requestDigest = hold.digests.of(request);
+  const reply = await ask(hold, request, requestDigest, (type, text) => {
     if (type !== "toolCall") hold.live.add({ type, text, modelCall });
   });
   if (!reply) return;
-  if ("failure" in reply) return hold.record(failed(hold, reply.failure));
+  if ("failure" in reply) return hold.record(failed(hold, reply.failure, requestDigest));
   const { conversation } = hold.log.state;
   const parts = withUniqueCallIds(conversation, reply.parts);
   const paid = await priceOf(hold, reply.usage ?? estimateUsage(conversation, parts));
   hold.record({
     type: "model.replied",
-    data: { ...paid, parts, truncated: reply.truncated, finale: finale || undefined },
+    data: { ...paid, parts, truncated: reply.truncated, finale: finale || undefined, requestDigest },
   });
 }
 
 export async function summarise(hold: Hold, request: ModelRequest, messageCount: number): Promise<void> {
-  const reply = await ask(hold, request, () => {});
+  const reply = await ask(hold, request, undefined, () => {});
   if (!reply) return;
   if ("failure" in reply) {
     if (reply.failure.kind !== "fatal") return hold.record(failed(hold, reply.failure));
@@ -35,7 +37,8 @@ export async function summarise(hold: Hold, request: ModelRequest, messageCount:
   }
   const summary = reply.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
   const paid = await priceOf(hold, reply.usage ?? estimateUsage(request, reply.parts));
-  hold.record({ type: "context.summarised", data: { ...paid, messageCount, summary } });
+  const requestDigest = new RequestDigests().of(request);
+  hold.record({ type: "context.summarised", data: { ...paid, messageCount, summary, requestDigest } });
 }
 
 function isPaidFor({ type }: NewRunEvent): boolean {
@@ -46,6 +49,7 @@ function isPaidFor({ type }: NewRunEvent): boolean {
 async function ask(
   hold: Hold,
   request: ModelRequest,
+  requestDigest: string | undefined,
   show: ModelCallOptions["onDelta"],
 ): Promise<ModelReply | { failure: ModelFailure } | undefined> {
   const { signal, watchdog, log } = hold;
@@ -65,24 +69,25 @@ async function ask(
     })
     .finally(() => hold.live.endStep());
   if (outcome) return outcome;
-  hold.record(interrupted(hold));
+  hold.record(interrupted(hold, requestDigest));
   return undefined;
 }
 
-function failed(hold: Hold, failure: ModelFailure): NewRunEvent {
+function failed(hold: Hold, failure: ModelFailure, requestDigest?: string): NewRunEvent {
   return modelFailed(hold.context, {
     failure,
+    requestDigest,
     elapsedMs: hold.watchdog.lapMs(),
     nowMs: Date.now(),
     jitter: Math.random(),
   });
 }
 
-function interrupted({ watchdog }: Hold): NewRunEvent {
+function interrupted({ watchdog }: Hold, requestDigest: string | undefined): NewRunEvent {
   const message = "The call was interrupted.";
   return {
     type: "model.failed",
-    data: { kind: "interrupted", code: "interrupted", message, elapsedMs: watchdog.lapMs() },
+    data: { kind: "interrupted", code: "interrupted", message, elapsedMs: watchdog.lapMs(), requestDigest },
   };
 }
 

@@ -15,6 +15,7 @@ import type { Hold } from "../hold.ts";
 import { readProjectFiles, readSkill } from "../prompt/project-files.ts";
 import { createScratchDir, newScratchPath } from "../tools/output/scratch.ts";
 import { openWorkplace } from "../workplace.ts";
+import { inheritConversation } from "./inherit.ts";
 import { offerTools } from "./toolbox.ts";
 
 const NO_MODEL = { windowTokens: ASSUMED_WINDOW_TOKENS, credentialSource: "none", notice: undefined };
@@ -25,7 +26,9 @@ export async function prepare(hold: Hold): Promise<void> {
   const space = await bench.platform.entities.load(spaceEntity, request.spaceId);
   const setup = request.setup ? { ...request.setup, notices: [] } : await setUp(hold, space);
   const todo = request.depth === 0 ? renderTodo(space.todo) : "";
-  if (setup && !signal.aborted) hold.record({ type: "run.started", data: { ...setup, todo: todo || undefined } });
+  const inherited = setup ? await inheritConversation(hold, setup) : [];
+  if (setup && !signal.aborted)
+    hold.record({ type: "run.started", data: { ...setup, todo: todo || undefined } }, ...inherited);
 }
 
 /** Undefined when it was interrupted. */

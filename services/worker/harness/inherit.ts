@@ -1,0 +1,17 @@
+import { inheritanceOf } from "../../../machines/context/fork.ts";
+import { momentAt } from "../../../machines/replay/moment.ts";
+import { startOf } from "../../../machines/replay/walk.ts";
+import { setupIn } from "../../../machines/run/context.ts";
+import type { NewRunEvent } from "../../../schemas/events/run.ts";
+import type { RunSetup } from "../../../schemas/run.ts";
+import { storedJournals } from "../../common/journals.ts";
+import type { Hold } from "../hold.ts";
+
+/** Gives a fork the conversation of its original. Its continuations start afresh, as any do. */
+export async function inheritConversation({ request, bench }: Hold, { root }: RunSetup): Promise<NewRunEvent[]> {
+  const { forkOf, relation } = request;
+  if (!forkOf || relation !== "root") return [];
+  const { after } = await momentAt(storedJournals(bench.platform), { cursor: startOf(forkOf.runId) }, forkOf.turn);
+  const move = { from: setupIn(after.run.context).root, to: root };
+  return [{ type: "context.forked", data: inheritanceOf(after.conversation, move, forkOf.prompt) }];
+}
