@@ -28,6 +28,8 @@ export interface Platform {
   home: Home;
   /** The server's own. */
   env: NodeJS.ProcessEnv;
+  /** True when this process serves the API beyond loopback. Settings then change only by being applied. */
+  isShared: boolean;
   store: Store;
   journal: Journal;
   entities: Entities;
@@ -55,6 +57,7 @@ export interface PlatformOptions extends StoreOptions {
   /** False spares a process that reads and writes no read model from starting PGlite. */
   usesDatabase: boolean;
   models?: Record<string, Model>;
+  isShared?: boolean;
 }
 
 export async function openPlatform(options: PlatformOptions): Promise<Platform> {
@@ -92,6 +95,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
       log,
       home,
       env,
+      isShared: options.isShared ?? false,
       store,
       journal,
       entities: new Entities(journal, snapshots),

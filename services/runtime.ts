@@ -9,6 +9,7 @@ import { StintError } from "../schemas/errors.ts";
 import { startBudgetEvaluator } from "./budget-evaluator/budget-evaluator.ts";
 import { startDispatcher } from "./dispatcher/dispatcher.ts";
 import { type ApiOptions, startApi } from "./edges/api/api.ts";
+import { isLoopback } from "./edges/api/guard.ts";
 import { startGoalSupervisor } from "./goal-supervisor/goal-supervisor.ts";
 import { startNotifier } from "./notifier/notifier.ts";
 import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";
@@ -78,6 +79,7 @@ export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtim
     replicas: countIn(env, "STINT_NATS_REPLICAS", 5),
     usesDatabase: chosen.some(([, entry]) => entry.usesDatabase),
     models: options.models,
+    isShared: !isLoopback(options.api?.host ?? "localhost"),
   });
 
   const running = new Map<string, Service>();

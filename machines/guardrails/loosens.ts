@@ -15,6 +15,27 @@ export function loosenedRules(before: Guardrails = {}, after: Guardrails = {}): 
   ];
 }
 
+/** `after`, with each rule that it loosens put back as it was. `inherited` applies where a scope has no rules. */
+export function withoutLoosening(
+  before?: Guardrails,
+  after?: Guardrails,
+  inherited?: Guardrails,
+): Guardrails | undefined {
+  const { commands: nextCommands, ...next } = after ?? inherited ?? {};
+  const loosened = loosenedRules(before, after ?? inherited);
+  if (loosened.length === 0) return after;
+  const { commands: oldCommands, ...old } = before ?? {};
+  const restored = (from: object = {}, to: object = {}): [string, unknown][] => [
+    ...Object.entries(to).filter(([rule]) => !loosened.includes(rule)),
+    ...Object.entries(from).filter(([rule]) => loosened.includes(rule)),
+  ];
+  const commands = restored(oldCommands, nextCommands);
+  return Object.fromEntries([
+    ...restored(old, next),
+    ...(commands.length > 0 ? [["commands", Object.fromEntries(commands)]] : []),
+  ]) as Guardrails;
+}
+
 function isLooser(before: Verdict | undefined, after: Verdict | undefined, byDefault?: Verdict): boolean {
   const strictestOverridden = byDefault === "deny" ? "deny" : "prompt";
   return before !== after && strictness(after ?? "allow") < strictness(before ?? strictestOverridden);

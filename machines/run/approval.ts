@@ -30,6 +30,11 @@ export function askApproval(run: RunContext, open: OpenCall, objection: Objectio
   ];
 }
 
+/** The run whose request would have this id. */
+export function runThatAsked(approvalId: string): string | undefined {
+  return /^(.+)-a\d+$/.exec(approvalId)?.[1];
+}
+
 export function denyCall({ call }: OpenCall, { reason, detail }: Objection): NewRunEvent {
   const denied: DeniedCall = { tool: call.name, call: detail.slice(0, MAX_NOTED_CALL_CHARS).toWellFormed(), reason };
   const output = `Denied: ${reason} The call was not run. Do not work around this; go on without it, or say what you need.`;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Id, Timestamp } from "../names.ts";
-import { fact } from "./catalogue.ts";
+import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { PublicText } from "./public-text.ts";
 
 export const Approval = z.object({
@@ -37,3 +37,5 @@ export const approvalEvents = {
     z.object({ approvalId: Id, outcome: ApprovalOutcome }),
   ),
 };
+
+export type ApprovalEvent = Dated<EventOf<typeof approvalEvents>>;

@@ -2,17 +2,17 @@ import type { Platform } from "../../../infra/platform.ts";
 import { checkUsable } from "../../../machines/space/dispatch.ts";
 import type { SpaceCreated } from "../../../machines/space/post.ts";
 import type { Space } from "../../../machines/space/state.ts";
-import { applySettings, type Workspace, workspaceEntity } from "../../../machines/workspace/workspace.ts";
+import { offerSettings, type Workspace, workspaceEntity } from "../../../machines/workspace/workspace.ts";
 import type { PlaceWish } from "../../../schemas/api/place.ts";
 import type { FromWorkspace } from "../../../schemas/api/workspace.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { copyFor, placeFor } from "../../common/places.ts";
 
-/** Records the caller's stint.yaml if it has changed, and gives the workspace as it then is. */
-export function syncWorkspace({ entities }: Platform, request: FromWorkspace): Promise<Workspace> {
+/** Records what is harmless in the caller's stint.yaml, and gives the workspace as it then is. */
+export function syncWorkspace({ entities, isShared }: Platform, request: FromWorkspace): Promise<Workspace> {
   const { workspace, workspaceSettings: settings, workspaceFolder: folder } = request;
   return entities.update(workspaceEntity, workspace, { workspace, correlationId: workspace }, (now) =>
-    settings ? applySettings(now, { settings, folder }) : [],
+    settings && !isShared ? offerSettings(now, workspace, { settings, folder }) : [],
   );
 }
 

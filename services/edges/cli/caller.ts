@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { userInfo } from "node:os";
 import type { StartRun } from "../../../schemas/api/runs.ts";
+import { StintError } from "../../../schemas/errors.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
 
 /** Who is asking, and the model credentials in their environment. */
@@ -20,6 +21,12 @@ export function userName(): string {
     // A container may run under an id that has no name.
     return "user";
   }
+}
+
+/** What stops an agent is that it has no token. This tells one why, and holds back one that runs without a sandbox. */
+export function refuseAgents(deed: string): void {
+  if (!process.env.STINT_RUN_ID) return;
+  throw new StintError("forbidden", "agent_refused", `An agent cannot ${deed}. Ask a person to do it.`);
 }
 
 function gitSetting(key: string): string | undefined {

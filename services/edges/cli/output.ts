@@ -11,6 +11,11 @@ export function harmless(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
+/** For one line that a person is to vouch for: what could hide or reorder text is spelled out, and nothing is dropped. */
+export function visible(line: string): string {
+  return line.replace(/(?!\t)[\p{Cc}\p{Cf}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+}
+
 export function oneLine(text: string, maxChars: number): string {
   const line = harmless(text.slice(0, maxChars * 4))
     .replace(/\s+/g, " ")

@@ -11,7 +11,7 @@ import { followToEnd } from "../follow.ts";
 import { dollarsAsCents, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
-import { fromWorkspace, localWorkspace } from "../workspace.ts";
+import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
 interface RunOptions extends JsonOption {
   agent?: string;
@@ -63,6 +63,7 @@ export function addRunCommands(program: Command): void {
 async function run(given: string | undefined, options: RunOptions): Promise<void> {
   const [prompt, workspace] = await Promise.all([readPrompt(given), localWorkspace()]);
   const client = await connect();
+  await noteWaiting(client, workspace);
   const starting = client.call("POST /v1/runs", {
     body: {
       ...caller(),

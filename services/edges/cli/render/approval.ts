@@ -1,0 +1,19 @@
+import type { ApprovalRecord } from "../../../../schemas/api/approvals.ts";
+import { visible } from "../output.ts";
+import { formatAge } from "./format.ts";
+
+/** All of what is to be approved, indented so that none of it can pass for Stint's own words. */
+export function describeApproval(approval: ApprovalRecord): string {
+  const { approvalId, status, requestedBy, requestedAt, expiresAt, answer, title, detail } = approval;
+  const state =
+    status === "open"
+      ? expiresAt && `open until ${new Date(expiresAt).toLocaleString("en-GB")}`
+      : `${status}${answer ? ` by ${answer.by}` : ""}`;
+  return [
+    [`${approvalId}: asked by ${requestedBy} ${formatAge(requestedAt)}`, state].filter(Boolean).join(", "),
+    `  ${title}`,
+    ...detail.split("\n").map((line) => `  | ${line}`),
+  ]
+    .map(visible)
+    .join("\n");
+}
