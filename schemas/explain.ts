@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
+import { StintError } from "./errors.ts";
 
 export interface Problem {
   /** Where the wrong value or key stands. */
@@ -29,6 +30,13 @@ export function checkInput<Schema extends z.ZodType>(
   }
   const reason = issue?.code === "invalid_key" ? issue.issues[0]?.message : issue?.message;
   return { problem: { path, message: `${path.length > 0 ? path.join(".") : "The input"}: ${reason}.` } };
+}
+
+/** The input of a request, checked. */
+export function accepted<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const checked = checkInput(schema, input);
+  if ("problem" in checked) throw new StintError("invalid", "request_invalid", checked.problem.message);
+  return checked.value;
 }
 
 /** A misspelt key also makes a required one missing, and explains more. In a union, the branch that got furthest does. */

@@ -2,6 +2,10 @@
 export class Lanes {
   readonly #last = new Map<string, Promise<unknown>>();
 
+  isBusy(key: string): boolean {
+    return this.#last.has(key);
+  }
+
   run<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
     const result = this.#last.get(key)?.then(task, task) ?? task();
     const leave = (): void => {

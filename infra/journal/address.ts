@@ -1,9 +1,11 @@
 import { crc32 } from "node:zlib";
+import { compiled } from "../../schemas/compiled.ts";
 import type { EntityKind, EntityRef } from "../../schemas/events/entities.ts";
 import { Id } from "../../schemas/names.ts";
 import { journalStream } from "../nats/store.ts";
 
 export interface Address {
+  partition: number;
   stream: string;
   subject: string;
 }
@@ -20,9 +22,9 @@ export function entityNamed(name: string): EntityRef {
 /** Where an entity's commits are. Stored data depends on this hash: it can never change. */
 export function addressOf(entity: EntityRef, partitions: number): Address {
   // An id with a wildcard would read other entities' journals.
-  const name = nameOf({ kind: entity.kind, id: Id.parse(entity.id) });
+  const name = nameOf({ kind: entity.kind, id: compiled(Id).parse(entity.id) });
   const partition = crc32(name) % partitions;
-  return { stream: journalStream(partition), subject: `stint.journal.${partition}.${name}` };
+  return { partition, stream: journalStream(partition), subject: `stint.journal.${partition}.${name}` };
 }
 
 export function entityAt(subject: string): EntityRef {

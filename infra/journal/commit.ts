@@ -1,4 +1,5 @@
 import { type CommitBody, CommitMessage, CommitBody as Body, type Origin } from "../../schemas/commit.ts";
+import { compiled } from "../../schemas/compiled.ts";
 import type { Dated } from "../../schemas/events/catalogue.ts";
 import type { EntityKind, EntityRef, NewEvent, StoredEvent } from "../../schemas/events/entities.ts";
 import { specOf } from "../../schemas/events/public.ts";
@@ -21,11 +22,19 @@ export function stamp<Kind extends EntityKind>(kind: Kind, events: readonly NewE
   return events.map(({ type, data }) => ({ type, at, data: parseData(kind, type, data) }) as Dated<NewEvent<Kind>>);
 }
 
-export async function encodeCommit(entity: EntityRef, body: CommitBody, blobs: Blobs): Promise<Uint8Array> {
+export interface Encoded {
+  /** The message. */
+  bytes: Uint8Array;
+  /** Of the whole commit, which may be in a blob. */
+  size: number;
+}
+
+export async function encodeCommit(entity: EntityRef, body: CommitBody, blobs: Blobs): Promise<Encoded> {
   const bytes = Buffer.from(JSON.stringify(body));
-  if (bytes.length <= MAX_MESSAGE_BYTES) return bytes;
+  if (bytes.length <= MAX_MESSAGE_BYTES) return { bytes, size: bytes.length };
   const blob = await blobs.put(nameOf(entity), bytes);
-  return Buffer.from(JSON.stringify({ v: body.v, id: body.id, after: body.after, blob } satisfies CommitMessage));
+  const message: CommitMessage = { v: body.v, id: body.id, after: body.after, blob };
+  return { bytes: Buffer.from(JSON.stringify(message)), size: bytes.length };
 }
 
 export async function bodyOf(message: CommitMessage, blobs: Blobs): Promise<CommitBody> {
@@ -34,18 +43,25 @@ export async function bodyOf(message: CommitMessage, blobs: Blobs): Promise<Comm
 }
 
 export function parseMessage(message: { json(): unknown }): CommitMessage {
-  return CommitMessage.parse(message.json());
+  return compiled(CommitMessage).parse(message.json());
 }
 
+/** Without `check`, the events must have been stamped by this process. */
 export function commitOf<Kind extends EntityKind>(
   entity: EntityRef<Kind>,
   seq: number,
   body: CommitBody,
+  { check } = { check: true },
 ): Commit<Kind> {
   const { id, workspace, correlationId, causationId, publishSteps } = body;
   const events = body.events.map(
     ({ type, at, data }, index) =>
-      ({ id: `${id}-${index}`, type, at, data: parseData(entity.kind, type, data) }) as StoredEvent<Kind>,
+      ({
+        id: `${id}-${index}`,
+        type,
+        at,
+        data: check ? parseData(entity.kind, type, data) : data,
+      }) as StoredEvent<Kind>,
   );
   return { entity, seq, origin: { workspace, correlationId, causationId, publishSteps }, events };
 }
@@ -53,7 +69,7 @@ export function commitOf<Kind extends EntityKind>(
 function parseData(kind: EntityKind, type: string, data: unknown): unknown {
   const spec = specOf(kind, type);
   if (!spec) throw new Error(`This version of Stint knows no ${kind} event ${type}. Upgrade it.`);
-  return spec.data.parse(data);
+  return compiled(spec.data).parse(data);
 }
 
 export function isCommitOf<Kind extends EntityKind>(kind: Kind, commit: Commit): commit is Commit<Kind> & Commit {

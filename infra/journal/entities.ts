@@ -15,6 +15,7 @@ export class Entities {
   readonly #snapshots: Snapshots;
   readonly #caches = new Map<object, LRUCache<string, Folded<unknown>>>();
   readonly #lanes = new Lanes();
+  readonly #waitingLoads = new Map<string, { entity: object; state: Promise<unknown> }>();
 
   constructor(journal: Journal, snapshots: Snapshots) {
     this.#journal = journal;
@@ -23,22 +24,41 @@ export class Entities {
 
   /** The entity's state now. One that does not exist has its initial state. */
   load<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<State> {
-    return this.#lanes.run(`${entity.kind}.${id}`, async () => (await this.#refresh(entity, id)).state);
+    // Callers can share a read that has not begun. One that has might miss what they have just written.
+    const key = `${entity.kind}.${id}`;
+    const waiting = this.#waitingLoads.get(key);
+    if (waiting?.entity === entity) return waiting.state as Promise<State>;
+    let hasBegun = false;
+    const state = this.#lanes.run(key, async () => {
+      hasBegun = true;
+      this.#waitingLoads.delete(key);
+      return (await this.#refresh(entity, id)).state;
+    });
+    if (!hasBegun) this.#waitingLoads.set(key, { entity, state });
+    return state;
   }
 
   /**
    * Appends what `decide` returns for the current state, and gives the state after it. `decide` must be pure:
    * it is asked again after a conflict. It may throw to refuse.
    */
-  update<Kind extends EntityKind, State>(
+  async update<Kind extends EntityKind, State>(
     entity: Entity<Kind, State>,
     id: string,
     origin: Origin,
     decide: (state: State) => NewEvent<Kind>[],
   ): Promise<State> {
-    return this.#lanes.run(`${entity.kind}.${id}`, async () => {
+    const remembered = (): Folded<State> =>
+      this.#cacheOf(entity).get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
+    const key = `${entity.kind}.${id}`;
+    // Most updates of a much-used entity change nothing. They share a read instead of queueing for one each.
+    if (this.#lanes.isBusy(key) && decideOrPass(decide, remembered().state).length === 0) {
+      const state = await this.load(entity, id);
+      if (decide(state).length === 0) return state;
+    }
+    return this.#lanes.run(key, async () => {
       // The first try saves a read: the append itself shows whether what is remembered was current.
-      let known = this.#cacheOf(entity).get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
+      let known = remembered();
       let events = decideOrPass(decide, known.state);
       for (;;) {
         if (events.length > 0) {

@@ -1,5 +1,5 @@
-import type { StoredMsg } from "@nats-io/jetstream";
-import { nuid } from "@nats-io/transport-node";
+import { PubHeaders } from "@nats-io/jetstream";
+import { headers, type MsgHdrs, nuid } from "@nats-io/transport-node";
 import { type CommitBody, FORMAT_VERSION, type Origin } from "../../schemas/commit.ts";
 import type { Dated } from "../../schemas/events/catalogue.ts";
 import type { EntityKind, EntityRef, NewEvent } from "../../schemas/events/entities.ts";
@@ -7,10 +7,11 @@ import { pause } from "../async/pause.ts";
 import type { Blobs } from "../nats/blobs.ts";
 import { followStream } from "../nats/follow.ts";
 import { isConflict } from "../nats/outages.ts";
-import { getMessage } from "../nats/read.ts";
-import type { Store } from "../nats/store.ts";
+import { getMessage, type StoredMessage } from "../nats/read.ts";
+import { partitionsOf, type Store } from "../nats/store.ts";
 import { type Address, addressOf, nameOf } from "./address.ts";
-import { bodyOf, type Commit, commitOf, encodeCommit, parseMessage, stamp } from "./commit.ts";
+import { bodyOf, type Commit, commitOf, type Encoded, encodeCommit, parseMessage, stamp } from "./commit.ts";
+import { OwnCommits } from "./own-commits.ts";
 
 const IN_FLIGHT_RIVAL_DELAY_MS = 10;
 /** A cluster's leader that has just been replaced, or just been elected, may for a moment not know the last commit. */
@@ -18,10 +19,13 @@ const MAX_READS_BEHIND = 200;
 
 /** The only source of truth: one subject for each entity, one message for each commit. Every call waits out outages. */
 export class Journal {
+  /** By partition. */
+  readonly own: readonly OwnCommits[];
   readonly #store: Store;
   readonly #blobs: Blobs;
 
   constructor(store: Store, blobs: Blobs) {
+    this.own = partitionsOf(store).map(() => new OwnCommits());
     this.#store = store;
     this.#blobs = blobs;
   }
@@ -35,13 +39,13 @@ export class Journal {
   ): Promise<number | undefined> {
     const address = this.#addressOf(entity);
     const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), after: afterSeq, ...origin, events };
-    const bytes = await encodeCommit(entity, body, this.#blobs);
+    const encoded = await encodeCommit(entity, body, this.#blobs);
     // No message id is set: a rival with the same one would be told "duplicate", which looks like success.
-    const options = { expect: { lastSubjectSequence: afterSeq } };
+    const expecting = headers();
+    expecting.set(PubHeaders.ExpectedLastSubjectSequenceHdr, String(afterSeq));
     for (let readsBehind = 0; ;) {
       try {
-        return (await this.#store.outages.waitOut(() => this.#store.client.publish(address.subject, bytes, options)))
-          .seq;
+        return await this.#publish(entity, address, body, encoded, expecting);
       } catch (error) {
         if (!isConflict(error)) throw error;
       }
@@ -65,8 +69,8 @@ export class Journal {
     commands: NewEvent<Kind>[],
   ): Promise<void> {
     const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), ...origin, events: stamp(entity.kind, commands) };
-    const bytes = await encodeCommit(entity, body, this.#blobs);
-    await this.#store.outages.waitOut(() => this.#store.client.publish(this.#addressOf(entity).subject, bytes));
+    const encoded = await encodeCommit(entity, body, this.#blobs);
+    await this.#publish(entity, this.#addressOf(entity), body, encoded);
     this.nudge(entity);
   }
 
@@ -113,11 +117,24 @@ export class Journal {
     }
   }
 
+  async #publish(
+    entity: EntityRef,
+    to: Address,
+    body: CommitBody,
+    { bytes, size }: Encoded,
+    conditions?: MsgHdrs,
+  ): Promise<number> {
+    const { outages, requests } = this.#store;
+    const seq = await outages.waitOut(() => requests.publish(to.subject, bytes, conditions));
+    this.own[to.partition]?.add(commitOf(entity, seq, body, { check: false }), size);
+    return seq;
+  }
+
   #addressOf(entity: EntityRef): Address {
     return addressOf(entity, this.#store.partitions);
   }
 
-  #last(address: Address): Promise<StoredMsg | null> {
+  #last(address: Address): Promise<StoredMessage | null> {
     return getMessage(this.#store, address.stream, { last_by_subj: address.subject });
   }
 }

@@ -1,7 +1,7 @@
-import { setImmediate } from "node:timers/promises";
 import type { Origin } from "../../schemas/commit.ts";
 import type { Dated } from "../../schemas/events/catalogue.ts";
 import type { Entity, EntityKind, NewEvent } from "../../schemas/events/entities.ts";
+import { endOfTick } from "../async/end-of-tick.ts";
 import { stamp } from "./commit.ts";
 import { catchUp, type Folded } from "./folded.ts";
 import type { Journal } from "./journal.ts";
@@ -90,7 +90,7 @@ export class OwnedLog<Kind extends EntityKind, State> {
 
   async #write(): Promise<void> {
     try {
-      await setImmediate();
+      await endOfTick();
       while (this.#mayBeBehind || this.#unstored.length > 0) {
         await (this.#mayBeBehind ? this.#takeInOthers() : this.#commit());
       }

@@ -8,8 +8,11 @@ import { getMessage } from "../nats/read.ts";
 import { journalStream, type Store } from "../nats/store.ts";
 import { addressOf, entityAt, entityNamed, nameOf } from "./address.ts";
 import { bodyOf, type Commit, commitOf, parseMessage } from "./commit.ts";
+import type { Journal } from "./journal.ts";
 
 export const MAX_BATCH_COMMITS = 1000;
+const OWN_IN_A_ROW = 32;
+const LULL_MS = 50;
 
 export interface TailRequest {
   /** Whose name an unreadable commit is parked under. */
@@ -28,8 +31,11 @@ export interface TailBatch {
   size: number;
 }
 
+type Candidate = Pick<Commit, "entity" | "origin"> & { events: { type: string }[] };
+
 interface Surroundings {
   store: Store;
+  journal: Journal;
   blobs: Blobs;
   parking: Parking;
   log: Log;
@@ -44,23 +50,40 @@ export async function* tailJournal(
   request: TailRequest,
   signal: AbortSignal,
 ): AsyncGenerator<TailBatch> {
+  // Readers ask the parking about each commit, and must know of all that was parked before their checkpoint.
+  await around.parking.list();
+  for (let { afterSeq } = request; !signal.aborted;) {
+    for (const read of [readStored, readOwn]) {
+      for await (const batch of read(around, { ...request, afterSeq }, signal)) {
+        afterSeq = batch.lastSeq;
+        yield batch;
+      }
+    }
+  }
+}
+
+/** Reads from NATS, until it is clear that this process writes all that comes. */
+async function* readStored(around: Surroundings, request: TailRequest, signal: AbortSignal): AsyncGenerator<TailBatch> {
   const from = { stream: journalStream(request.partition), afterSeq: request.afterSeq };
+  const own = around.journal.own[request.partition];
   // The buffer reads ahead, so leaving the loop would otherwise wait for the next commit.
   const reading = new AbortController();
   const stop = (): void => reading.abort();
   signal.addEventListener("abort", stop);
   try {
-    // Readers ask the parking about each commit, and must know of all that was parked before their checkpoint.
-    await around.parking.list();
     if (signal.aborted) return;
+    let ownInARow = 0;
     for await (const messages of inBatches(followStream(around.store, from, reading.signal), MAX_BATCH_COMMITS)) {
       const batch: TailBatch = { commits: [], lastSeq: 0, size: messages.length };
       for (const message of messages) {
-        const commit = await readCommit(around, request, message);
-        if (commit) batch.commits.push(commit);
+        const known = own?.at(message.seq);
+        ownInARow = known ? ownInARow + 1 : 0;
+        const commit = known ?? (await readCommit(around, request, message));
+        if (commit && isWanted(request, commit)) batch.commits.push(commit);
         batch.lastSeq = message.seq;
       }
       yield batch;
+      if (ownInARow >= OWN_IN_A_ROW) return;
     }
   } finally {
     signal.removeEventListener("abort", stop);
@@ -68,12 +91,29 @@ export async function* tailJournal(
   }
 }
 
+/** Reads from memory, until a gap in the sequence or a lull says that another process may have written. */
+async function* readOwn(
+  { journal }: Surroundings,
+  request: TailRequest,
+  signal: AbortSignal,
+): AsyncGenerator<TailBatch> {
+  for (let lastSeq = request.afterSeq; !signal.aborted;) {
+    const all = (await journal.own[request.partition]?.after(lastSeq, MAX_BATCH_COMMITS, LULL_MS)) ?? [];
+    if (all.length === 0) return;
+    lastSeq += all.length;
+    yield { commits: all.filter((commit) => isWanted(request, commit)), lastSeq, size: all.length };
+  }
+}
+
+function isWanted({ wants }: TailRequest, { entity, origin, events }: Candidate): boolean {
+  return events.some(({ type }) => wants(entity.kind, type, origin.publishSteps ?? false));
+}
+
 async function readCommit(around: Surroundings, request: TailRequest, message: JsMsg): Promise<Commit | undefined> {
   const entity = entityAt(message.subject);
   try {
     const body = await bodyOf(parseMessage(message), around.blobs);
-    const wanted = body.events.some(({ type }) => request.wants(entity.kind, type, body.publishSteps ?? false));
-    if (wanted) return commitOf(entity, message.seq, body);
+    if (isWanted(request, { entity, origin: body, events: body.events })) return commitOf(entity, message.seq, body);
     // It may have been parked while it could not be read.
     if (!around.parking.isEmpty)
       await around.parking.remove({ service: request.service, entity: nameOf(entity), seq: message.seq });

@@ -1,5 +1,6 @@
 import type { JsMsg } from "@nats-io/jetstream";
 import type { Origin } from "../../schemas/commit.ts";
+import { compiled } from "../../schemas/compiled.ts";
 import {
   CloudEvent,
   EVENTS_STREAM,
@@ -120,7 +121,7 @@ class Reactor {
 export function openEnvelope(service: string, message: JsMsg): { delivery: Delivery; event?: CloudEvent } {
   const { seq } = message;
   try {
-    const event = CloudEvent.parse(message.json());
+    const event = compiled(CloudEvent).parse(message.json());
     return { event, delivery: { service, seq, entity: `${event.entitykind}.${event.subject}`, type: event.type } };
   } catch {
     return { delivery: { service, seq, entity: `unreadable.${seq}`, type: message.subject } };

@@ -13,6 +13,7 @@ import { StintError } from "../../schemas/errors.ts";
 import { EVENTS_STREAM, eventSubject } from "../../schemas/events/public.ts";
 import type { Log } from "../log.ts";
 import { isConflict, Outages } from "./outages.ts";
+import { Requests } from "./requests.ts";
 
 const DEFAULT_PARTITIONS = 4;
 const CLUSTER_REPLICAS = 3;
@@ -26,6 +27,7 @@ export interface Store extends Layout {
   connection: NatsConnection;
   client: JetStreamClient;
   manager: JetStreamManager;
+  requests: Requests;
   outages: Outages;
   /** Opens a key-value bucket, and makes it if need be. */
   bucket(name: string): Promise<KV>;
@@ -80,6 +82,7 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
     connection,
     client,
     manager,
+    requests: new Requests(connection, REQUEST_TIMEOUT_MS),
     outages,
     bucket: (name) => openBucket(name, layout.replicas),
     async probe() {

@@ -1,7 +1,7 @@
-import { assign, setup, type SnapshotFrom } from "xstate";
+import { setup, type SnapshotFrom } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
-import { foldOf } from "../fold.ts";
+import { assignQuickly, foldOf } from "../fold.ts";
 import { emptyContext, type RunContext } from "./context.ts";
 import { changesFor } from "./updates.ts";
 
@@ -29,7 +29,7 @@ const aroundModelCall = { "model.failed": note, "context.pruned": note, "context
 /** A run's life. Its state is the fold of its journal, and `nextStep` reads from it what the worker does next. */
 export const runMachine = setup({
   types: { context: {} as RunContext, events: {} as RunEvent },
-  actions: { note: assign(({ context, event }) => changesFor(context, event)) },
+  actions: { note: assignQuickly<RunContext, RunEvent>(changesFor) },
   guards: {
     isQueued: ({ event }) => "queued" in event.data && event.data.queued,
     isNewCommand: ({ context, event }) =>

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { compiled } from "../compiled.ts";
 import { Name, Timestamp } from "../names.ts";
 import type { Catalogue, EventSpec } from "./catalogue.ts";
 import { type Catalogues, catalogues, type EntityKind, type EntityRef } from "./entities.ts";
@@ -41,11 +42,16 @@ export function specOf(kind: string, type: string): EventSpec | undefined {
   return (catalogues as Record<string, Catalogue | undefined>)[kind]?.[type];
 }
 
+/** What other services get of an event's data. */
+export function publishedPart(kind: string, type: string, data: unknown): unknown {
+  const published = specOf(kind, type)?.published;
+  if (!published) throw new Error(`This version of Stint knows no public event ${type}. Upgrade it.`);
+  return compiled(published).parse(data);
+}
+
 export function parsePublicEvent(json: unknown): PublicEvent {
-  const event = CloudEvent.parse(json);
-  const published = specOf(event.entitykind, event.type)?.published;
-  if (!published) throw new Error(`This version of Stint knows no public event ${event.type}. Upgrade it.`);
-  return { ...event, data: published.parse(event.data) } as PublicEvent;
+  const event = compiled(CloudEvent).parse(json);
+  return { ...event, data: publishedPart(event.entitykind, event.type, event.data) } as PublicEvent;
 }
 
 export function entityOf(event: CloudEvent): EntityRef {

@@ -1,6 +1,6 @@
 import type { Commit } from "../../infra/journal/commit.ts";
 import { FORMAT_VERSION } from "../../schemas/commit.ts";
-import { type CloudEvent, specOf } from "../../schemas/events/public.ts";
+import { type CloudEvent, publishedPart, specOf } from "../../schemas/events/public.ts";
 
 /** An event that only a later release knows may be public, so its commit is parked instead of passed over. */
 export function mayBePublished(kind: string, type: string, publishSteps: boolean): boolean {
@@ -24,6 +24,6 @@ export function cloudEventsOf({ entity, origin, events }: Commit): CloudEvent[] 
       schemaversion: FORMAT_VERSION,
       correlationid: origin.correlationId,
       causationid: origin.causationId,
-      data: specOf(entity.kind, type)?.published?.parse(data),
+      data: publishedPart(entity.kind, type, data),
     }));
 }

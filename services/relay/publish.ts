@@ -1,4 +1,5 @@
-import { JetStreamApiError } from "@nats-io/jetstream";
+import { JetStreamApiError, PubHeaders } from "@nats-io/jetstream";
+import { headers, type MsgHdrs } from "@nats-io/transport-node";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
 import type { Store } from "../../infra/nats/store.ts";
 import { type CloudEvent, eventSubject } from "../../schemas/events/public.ts";
@@ -13,15 +14,17 @@ const IN_FLIGHT_MS = 5000;
 export async function publish(store: Store, event: CloudEvent): Promise<void> {
   const subject = eventSubject(event.workspace, event.type);
   const body = JSON.stringify(event);
-  const isStored = async (msgID?: string): Promise<boolean> => {
+  const isStored = async (id?: MsgHdrs): Promise<boolean> => {
     try {
-      return (await store.outages.waitOut(() => store.client.publish(subject, body, { msgID }))).seq > 0;
+      return (await store.outages.waitOut(() => store.requests.publish(subject, body, id))) > 0;
     } catch (error) {
       if (error instanceof JetStreamApiError && error.code === DUPLICATE_IN_FLIGHT) return false;
       throw error;
     }
   };
-  if (await isStored(event.id)) return;
+  const withId = headers();
+  withId.set(PubHeaders.MsgIdHdr, event.id);
+  if (await isStored(withId)) return;
   // The id of a lost proposal can stay blocked for the whole duplicate window. Twice is better than that late.
-  if (!(await becomesTrueWithin(IN_FLIGHT_MS, () => isStored(event.id)))) await isStored();
+  if (!(await becomesTrueWithin(IN_FLIGHT_MS, () => isStored(withId)))) await isStored();
 }

@@ -1,79 +1,70 @@
+import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { eventSubject, type PublicEvent } from "../../schemas/events/public.ts";
-import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
-import { benchModel, benchTool } from "./workload.ts";
+import { execaNode } from "execa";
+import { createDatabase } from "../support/servers/postgres.ts";
+import { startPostgresCluster } from "../support/servers/postgres-cluster.ts";
+import { installPeers } from "./peers.ts";
+import { MEASURES } from "./workload.ts";
 
-// The built code is what users run.
-const built = <Module>(path: string) => import(`#dist/${path}.js`) as Promise<Module>;
-const { startRuntime } = await built<typeof import("../../services/runtime.ts")>("services/runtime");
-const { sendMessage } = await built<typeof import("../../services/edges/api/send-message.ts")>(
-  "services/edges/api/send-message",
-);
+const WARM_UP_ROUNDS = 3;
+/** Lets one contender's background work end before the next is timed. */
+const SETTLE_MS = 500;
+const TURNS_A_ROUND = 2 * 4000 + 100;
 
-const { values } = parseArgs({ options: { json: { type: "boolean" }, rounds: { type: "string", default: "5" } } });
-const home = temporaryFolder("bench");
-const runtime = await startRuntime({
-  env: { PATH: process.env.PATH, STINT_HOME: home },
-  models: { "bench/instant": benchModel },
-  worker: { tools: [benchTool] },
-  api: { port: 0 },
-});
-const { platform } = runtime;
-
-const waiting = new Map<string, (status: string) => void>();
-platform.store.connection.subscribe(eventSubject("bench", "AgentRunCompleted"), {
-  callback(_error, message) {
-    const { runId, status } = message.json<PublicEvent<"AgentRunCompleted">>().data;
-    waiting.get(runId)?.(status);
+const { values } = parseArgs({
+  options: {
+    json: { type: "boolean" },
+    rounds: { type: "string", default: "7" },
+    only: { type: "string", default: "stint,restate,dbos,stintEmbedded" },
   },
 });
+const rounds = Number(values.rounds);
+const [peersFolder, postgres] = await Promise.all([installPeers(), startPostgresCluster()]);
 
-async function run(turns: number) {
-  const request = {
-    workspace: "bench",
-    prompt: String(turns),
-    folder: home,
-    inPlace: true,
-    settings: { model: "bench/instant", tools: [benchTool.name] },
+async function open(name: string) {
+  const databaseUrl = name === "stint" || name === "dbos" ? (await createDatabase(postgres.url)).url : undefined;
+  const args = [name.replace("Embedded", ""), JSON.stringify({ peersFolder, databaseUrl })];
+  const { PATH, HOME, XDG_CACHE_HOME } = process.env;
+  const options = { env: { PATH, HOME, XDG_CACHE_HOME }, extendEnv: false, stdout: 2, stderr: 2 } as const;
+  const child = execaNode(new URL("contender-main.ts", import.meta.url), args, options);
+  await child.getOneMessage();
+  return {
+    name,
+    ask: async (what: string) => Number((await Promise.all([child.getOneMessage(), child.sendMessage(what)]))[0]),
+    async close() {
+      child.disconnect();
+      await child;
+    },
   };
-  const { runId } = (await sendMessage(platform, request)) as { runId: string };
-  const status = await new Promise((resolve) => waiting.set(runId, resolve));
-  waiting.delete(runId);
-  if (status !== "completed") throw new Error(`${runId} ended as ${String(status)}.`);
 }
 
-async function timeMs(work: () => Promise<unknown>) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-async function throughput() {
-  let left = 200;
-  const lane = async () => {
-    while (left-- > 0) await run(20);
-  };
-  return (200 * 20 * 1000) / (await timeMs(() => Promise.all(Array.from({ length: 100 }, lane))));
-}
-
-async function median(measure: () => Promise<number>) {
-  for (let warmUp = 0; warmUp < 2; warmUp++) await measure();
-  const samples: number[] = [];
-  while (samples.length < Number(values.rounds)) samples.push(await measure());
-  return samples.sort((a, b) => a - b)[Math.floor(samples.length / 2)]!;
-}
-
+const contenders = await Promise.all(values.only.split(",").map(open));
+const samples: Record<string, Record<string, number[]>> = {};
+const note = (measure: string, name: string, value: number) => ((samples[measure] ??= {})[name] ??= []).push(value);
 try {
-  await platform.database
-    .selectFrom("stint_runs")
-    .limit(1)
-    .execute()
-    .catch(() => {});
-  const turnsPerSecond = { stint: await median(throughput) };
-  const soloMsPerTurn = { stint: await median(async () => (await timeMs(() => run(100))) / 100) };
-  if (values.json) console.log(JSON.stringify({ turnsPerSecond, soloMsPerTurn }));
-  else console.table({ turnsPerSecond, soloMsPerTurn });
+  const storedBefore = await Promise.all(contenders.map(({ ask }) => ask("storedBytes")));
+  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+    console.error(round < 0 ? "Warming up." : `Round ${round + 1} of ${rounds}.`);
+    for (const measure of Object.keys(MEASURES)) {
+      for (const { name, ask } of contenders) {
+        const value = await ask(measure);
+        if (round >= 0) note(measure, name, value);
+        await setTimeout(SETTLE_MS);
+      }
+    }
+  }
+  for (const [index, { name, ask }] of contenders.entries()) {
+    const turns = (WARM_UP_ROUNDS + rounds) * TURNS_A_ROUND;
+    note("megabytesPer1000Turns", name, ((await ask("storedBytes")) - storedBefore[index]!) / turns / 1000);
+  }
 } finally {
-  await runtime.stop();
-  removeFolder(home);
+  await Promise.all(contenders.map(({ close }) => close()));
+  await postgres.stop();
 }
+
+const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To) =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+const median = (all: number[]) => Number(all.toSorted((a, b) => a - b)[Math.floor(all.length / 2)]!.toPrecision(3));
+const results = mapValues(samples, (byName) => mapValues(byName, median));
+if (values.json) console.log(JSON.stringify(results));
+else console.table(results);

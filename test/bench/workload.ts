@@ -1,34 +1,65 @@
-import { z } from "zod";
-import type { Model } from "../../schemas/model.ts";
-import type { Tool } from "../../services/worker/tools/tool.ts";
+import { setTimeout } from "node:timers/promises";
+import { Random } from "../chaos/random.ts";
 
-export const REPLY = "r".repeat(400);
-export const RESULT = "o".repeat(1000);
+/** Words in a random order, so that no store gets to compress the workload away. */
+const random = new Random(1, "workload");
+const letter = () => String.fromCodePoint(97 + Math.floor(random.between(0, 26)));
+const WORDS = Array.from({ length: 4000 }, () => Array.from({ length: random.between(2, 9) }, letter).join(""));
+const TEXT = Array.from({ length: 400_000 }, () => random.pick(WORDS)).join(" ");
 
-/** Answers at once with 400 bytes and a tool call, until it has taken as many turns as the task says. */
-export const benchModel: Model = {
-  async reply({ messages }) {
-    const [task] = messages;
-    const turn = (messages.length + 1) / 2;
-    const call = { type: "toolCall", id: `call_${turn}`, name: "effect", input: { turn } } as const;
-    const isDone = task?.role === "user" && turn > Number(task.text);
-    const usage = {
-      inputTokens: 350 * turn,
-      outputTokens: 110,
-      cacheReadTokens: 0,
-      cacheWriteTokens: 0,
-      estimated: false,
-    };
-    return { parts: [{ type: "text", text: REPLY }, ...(isDone ? [] : [call])], usage, truncated: false };
-  },
-  costCents: ({ inputTokens, outputTokens }) => (3 * inputTokens + 15 * outputTokens) / 1e4,
-};
+let offset = 0;
+
+function text(bytes: number) {
+  offset = (offset + 1009) % (TEXT.length - bytes);
+  return TEXT.slice(offset, offset + bytes);
+}
+
+export interface Job {
+  turns: number;
+  modelMs: number;
+}
+
+/** One turn is this step, and then the tool step with its call. */
+export async function modelStep(turn: number, modelMs: number) {
+  if (modelMs > 0) await setTimeout(modelMs);
+  return { text: text(400), call: { id: `call_${turn}`, name: "effect", input: { turn } } };
+}
 
 /** Counts as a side effect, so everything before it must be durable first. */
-export const benchTool: Tool = {
-  name: "effect",
-  description: "Has an effect.",
-  input: z.object({ turn: z.number() }),
-  readOnly: false,
-  run: () => RESULT,
+export const toolStep = () => text(1000);
+
+/** A runtime under test. */
+export interface Contender {
+  /** Resolves once the run's ending is durable. */
+  run(job: Job): Promise<void>;
+  storedBytes(): Promise<number>;
+  stop(): Promise<void>;
+}
+
+export interface Surroundings {
+  /** Where the peers are installed. */
+  peersFolder: string;
+  /** An empty database of its own. Without one, Stint uses its embedded default. */
+  databaseUrl?: string;
+}
+
+async function timeMs(work: () => Promise<unknown>) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+async function turnsPerSecond(contender: Contender, modelMs: number) {
+  const [runs, turns, atOnce] = [200, 20, 100];
+  let left = runs;
+  const lane = async () => {
+    while (left-- > 0) await contender.run({ turns, modelMs });
+  };
+  return (runs * turns * 1000) / (await timeMs(() => Promise.all(Array.from({ length: atOnce }, lane))));
+}
+
+export const MEASURES = {
+  turnsPerSecond: (contender: Contender) => turnsPerSecond(contender, 0),
+  soloMsPerTurn: async (contender: Contender) => (await timeMs(() => contender.run({ turns: 100, modelMs: 0 }))) / 100,
+  turnsPerSecondWith20MsModel: (contender: Contender) => turnsPerSecond(contender, 20),
 };

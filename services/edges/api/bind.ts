@@ -6,7 +6,7 @@ import type { Platform } from "../../../infra/platform.ts";
 import type { Route } from "../../../schemas/api/route.ts";
 import { type RouteName, routes } from "../../../schemas/api/routes.ts";
 import { StintError } from "../../../schemas/errors.ts";
-import { checkInput } from "../../../schemas/explain.ts";
+import { accepted } from "../../../schemas/explain.ts";
 import type { Call, Emit, Handlers } from "./handler.ts";
 
 /** Everything behind the API waits out outages, but a caller is owed an answer. */
@@ -55,10 +55,7 @@ function parseJson(text: string): unknown {
 }
 
 function check(schema: z.ZodType | undefined, input: unknown): unknown {
-  if (!schema) return undefined;
-  const checked = checkInput(schema, input);
-  if ("problem" in checked) throw new StintError("invalid", "request_invalid", checked.problem.message);
-  return checked.value;
+  return schema && accepted(schema, input);
 }
 
 function tooSlow({ store }: Platform): StintError {

@@ -1,10 +1,10 @@
 import { ownerToken, registeredApis } from "../../../infra/api-registry.ts";
-import { checked } from "../../../infra/credentials/checked.ts";
 import type { Log } from "../../../infra/log.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { runEntity } from "../../../machines/run/machine.ts";
 import { StartRun } from "../../../schemas/api/runs.ts";
 import { StintError } from "../../../schemas/errors.ts";
+import { accepted } from "../../../schemas/explain.ts";
 import type { Model } from "../../../schemas/model.ts";
 import { ModelName } from "../../../schemas/settings/model.ts";
 import { builtInTools, type Runtime, startRuntime, type Tool } from "../../runtime.ts";
@@ -36,7 +36,7 @@ export async function startStint(options: StintOptions = {}): Promise<Stint> {
   const { env, log, port = 0, maxRuns, tools: own = [] } = options;
   const tools = [...builtInTools.filter(({ name }) => !own.some((tool) => tool.name === name)), ...own];
   const models = Object.entries(options.models ?? {}).map(([name, model]): [string, Model] => [
-    checked(ModelName, name, `The model name "${name}"`),
+    accepted(ModelName, name),
     { reply: (...call) => model.reply(...call), costCents: (usage) => model.costCents?.(usage) ?? null },
   ]);
   const runtime = await startRuntime({
@@ -68,15 +68,12 @@ export class Stint {
 
   /** Resolves once the work is stored: from then on it is done, whatever crashes. */
   async start(options: RunOptions): Promise<{ runId: string; spaceId: string }> {
-    const accepted = await sendMessage(
-      this.#platform,
-      checked(StartRun, { workspace: DEFAULT_WORKSPACE, ...options }, "The run"),
-    );
-    if (accepted.outcome === "command") {
-      const message = `The prompt was a command, and started no run. It gave: ${accepted.text}`;
+    const sent = await sendMessage(this.#platform, accepted(StartRun, { workspace: DEFAULT_WORKSPACE, ...options }));
+    if (sent.outcome === "command") {
+      const message = `The prompt was a command, and started no run. It gave: ${sent.text}`;
       throw new StintError("invalid", "prompt_is_command", message);
     }
-    const { runId, spaceId, outcome } = accepted;
+    const { runId, spaceId, outcome } = sent;
     if (outcome !== "existed" && outcome !== "steered") this.#endings.of(runId).catch(() => {});
     return { runId, spaceId };
   }

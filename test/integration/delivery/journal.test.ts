@@ -32,8 +32,8 @@ function own({ journal }: Platform) {
 
 /** The next message on such a subject is stored, and its writer is told that it timed out. */
 function loseOneAcknowledgement({ store }: Platform, prefix: string, meanwhile = async () => {}) {
-  const request = store.connection.request.bind(store.connection);
-  const spy = vi.spyOn(store.connection, "request").mockImplementation(async (subject, ...rest) => {
+  const request = store.requests.publish.bind(store.requests);
+  const spy = vi.spyOn(store.requests, "publish").mockImplementation(async (subject, ...rest) => {
     const answer = await request(subject, ...rest);
     if (!subject.startsWith(prefix)) return answer;
     spy.mockRestore();

@@ -59,14 +59,14 @@ test.for([
   { answer: "times out", give: () => Promise.reject(new errors.TimeoutError()) },
   {
     answer: "is called a duplicate of one not yet stored",
-    give: async () => ({ stream: EVENTS_STREAM, seq: 0, duplicate: true }),
+    give: async () => 0,
   },
 ])("neither the checkpoint nor a later event passes a publish that $answer", async ({ give }, { lab }) => {
   const { platform } = await lab.store({ partitions: 1 });
-  const { client } = platform.store;
-  const publish = client.publish.bind(client);
+  const { requests } = platform.store;
+  const publish = requests.publish.bind(requests);
   const holdingUp = vi
-    .spyOn(client, "publish")
+    .spyOn(requests, "publish")
     .mockImplementation((subject, body, options) =>
       typeof body === "string" && body.includes('"a1"') ? give() : publish(subject, body, options),
     );

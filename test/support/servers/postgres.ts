@@ -48,7 +48,7 @@ async function pgliteTemplate(): Promise<string> {
   return template;
 }
 
-async function createDatabase(serverUrl: string): Promise<TestDatabase> {
+export async function createDatabase(serverUrl: string): Promise<TestDatabase> {
   const administer = async (statement: string) => {
     const client = new pg.Client(serverUrl);
     await client.connect();
