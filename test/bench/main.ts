@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { execaNode } from "execa";
-import { createDatabase } from "../support/servers/postgres.ts";
 import { startPostgresCluster } from "../support/servers/postgres-cluster.ts";
+import { createDatabase } from "../support/servers/postgres.ts";
 import { installPeers } from "./peers.ts";
 import { MEASURES } from "./workload.ts";
 

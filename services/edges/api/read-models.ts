@@ -8,7 +8,7 @@ import type { Progress } from "../../../schemas/api/server.ts";
 import { messageOf, StintError } from "../../../schemas/errors.ts";
 
 /** Long enough for the embedded database's first start. */
-const START_UP_MS = 15_000;
+const START_UP_MS = 25_000;
 const OUTAGE_MS = 1000;
 const CATCH_UP_MS = 1000;
 const UNDEFINED_TABLE = "42P01";

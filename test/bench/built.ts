@@ -1,0 +1,2 @@
+/** A module of the build, since that is the code which users run. */
+export const built = <Module>(path: string) => import(`#dist/${path}.js`) as Promise<Module>;

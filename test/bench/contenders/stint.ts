@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import { removeFolder, temporaryFolder } from "../../support/servers/test-server.ts";
+import { built } from "../built.ts";
+import { databaseBytes, folderBytes } from "../storage.ts";
+import { type Contender, type Job, modelStep, type Surroundings, toolStep } from "../workload.ts";
+
+const { defineTool, startStint, z } =
+  await built<typeof import("../../../services/edges/library/index.ts")>("services/edges/library/index");
+
+/** The library with every service. A run's last model call is its answer, so it makes one more than the peers do. */
+export async function start({ databaseUrl }: Surroundings): Promise<Contender> {
+  const home = temporaryFolder("bench");
+  const input = z.object({ turn: z.number() });
+  const stint = await startStint({
+    env: { PATH: process.env.PATH, STINT_HOME: home, STINT_DATABASE_URL: databaseUrl },
+    tools: [defineTool({ name: "effect", description: "Has an effect.", input, readOnly: false, run: toolStep })],
+    models: {
+      "bench/step": {
+        async reply({ messages }) {
+          const [task] = messages;
+          const job: Job = JSON.parse(task?.role === "user" ? task.text : "");
+          const turn = (messages.length + 1) / 2;
+          const { text, call } = await modelStep(turn, job.modelMs);
+          const calls = turn > job.turns ? [] : [{ type: "toolCall", ...call } as const];
+          const usage = {
+            inputTokens: 350 * turn,
+            outputTokens: 110,
+            cacheReadTokens: 0,
+            cacheWriteTokens: 0,
+            estimated: false,
+          };
+          return { parts: [{ type: "text", text }, ...calls], usage, truncated: false };
+        },
+        costCents: ({ inputTokens, outputTokens }) => (3 * inputTokens + 15 * outputTokens) / 1e4,
+      },
+    },
+  });
+  // The read models must be at work before anything is measured.
+  await stint.client.call("GET /v1/runs", { query: { limit: 1 } });
+
+  return {
+    async run(job) {
+      const settings = { model: "bench/step", tools: ["effect"] };
+      const ending = await stint.run({ prompt: JSON.stringify(job), folder: home, inPlace: true, settings });
+      if (ending.status !== "completed" || ending.total.turns !== job.turns + 1)
+        throw new Error(JSON.stringify(ending));
+    },
+    storedBytes: async () =>
+      databaseUrl ? (await folderBytes(join(home, "servers"))) + (await databaseBytes(databaseUrl)) : folderBytes(home),
+    async stop() {
+      await stint.stop();
+      removeFolder(home);
+    },
+  };
+}
