@@ -93,14 +93,17 @@ function bound(
 }
 
 function unknownKey(key: string, known: string[]): string {
+  return `Unknown setting ${shown(key)}. ${remedyForName(key, known)}`;
+}
+
+/** For a name that is not one of the known. */
+export function remedyForName(key: string, known: string[]): string {
   const distanceTo = (name: string): number =>
     distance(key.slice(0, MAX_SHOWN_CHARS).toLowerCase(), name.toLowerCase());
   const [closest] = known.toSorted((a, b) => distanceTo(a) - distanceTo(b));
-  const remedy =
-    closest && distanceTo(closest) <= Math.min(MAX_TYPO_DISTANCE, key.length / 2)
-      ? `Did you mean ${closest}?`
-      : `Remove it, or use one of: ${known.join(", ")}`;
-  return `Unknown setting ${shown(key)}. ${remedy}`;
+  return closest && distanceTo(closest) <= Math.min(MAX_TYPO_DISTANCE, key.length / 2)
+    ? `Did you mean ${closest}?`
+    : `Remove it, or use one of: ${known.join(", ")}`;
 }
 
 /** Short, and never the contents of a list or object, which could hold a key. */

@@ -101,12 +101,21 @@ export const RunIdentity = z.object({
 });
 export type RunIdentity = z.infer<typeof RunIdentity>;
 
+export const McpTool = z.object({
+  name: z.string().describe("As the model calls it."),
+  server: Name,
+  tool: z.string().describe("As the server calls it."),
+  readOnly: z.boolean(),
+});
+export type McpTool = z.infer<typeof McpTool>;
+
 /** What a run was set up with. A continuation takes it over, so that it depends on no file that may have changed. */
 export const RunSetup = z.object({
   system: z.string().describe("The rendered system prompt, without the handover."),
   task: z.string().optional().describe("The task as the model gets it, where the original had to be cut."),
   todo: z.string().optional().describe("The space's to-do list when this run started."),
   tools: z.array(ToolDefinition),
+  mcpTools: z.array(McpTool).optional().describe("Those of the tools that MCP servers run."),
   skills: z.array(z.object({ name: z.string(), path: z.string() })),
   root: z.string().describe("What the agent may change."),
   workdir: z.string(),

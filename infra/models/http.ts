@@ -15,7 +15,7 @@ const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
 const agents: { Agent?: Promise<Dispatcher>; EnvHttpProxyAgent?: Promise<Dispatcher> } = {};
 
-function agentFor(url: string): Promise<Dispatcher> {
+export function agentFor(url: string): Promise<Dispatcher> {
   const kind = isLocal(url) ? "Agent" : "EnvHttpProxyAgent";
   return (agents[kind] ??= import("undici").then((undici) => new undici[kind]()));
 }

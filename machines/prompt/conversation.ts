@@ -1,6 +1,7 @@
 import { CONVERSATION_CHARS } from "../space/space.ts";
 import type { RecentMessage } from "../space/state.ts";
 import { lastChars } from "../text/cut.ts";
+import type { PromptFacts } from "./facts.ts";
 
 function headingOf({ number, author }: RecentMessage): string {
   return `[#${number} ${author.name}${author.kind === "person" ? "" : ` (${author.kind})`}]`;
@@ -16,10 +17,13 @@ export function messagesBefore(recent: readonly RecentMessage[], messageId: stri
   return index === -1 ? [...recent] : recent.slice(0, index);
 }
 
-/** The last 50,000 characters of the messages, or as many as fit in `roomChars` with their headings. */
-export function verbatimWindow(messages: readonly RecentMessage[], roomChars: number): RecentMessage[] {
+/** The last 50,000 characters of the messages. A small model gets as many as fit in half its room, with their headings. */
+export function conversationWindow({
+  conversation: messages,
+  roomChars,
+}: Pick<PromptFacts, "conversation" | "roomChars">): RecentMessage[] {
   const window: RecentMessage[] = [];
-  let [textLeft, roomLeft] = [CONVERSATION_CHARS, roomChars];
+  let [textLeft, roomLeft] = [CONVERSATION_CHARS, Math.floor(roomChars / 2)];
   for (const message of messages.toReversed()) {
     roomLeft -= headingOf(message).length + 2;
     const maxChars = Math.min(textLeft, roomLeft);

@@ -2,7 +2,7 @@ import type { Wake } from "../../schemas/run.ts";
 import { MODES } from "../modes.ts";
 import { cutMiddle } from "../text/cut.ts";
 import { uuidOf } from "../workspace/agents.ts";
-import { renderMessage, verbatimWindow } from "./conversation.ts";
+import { conversationWindow, renderMessage } from "./conversation.ts";
 import type { PromptFacts } from "./facts.ts";
 
 type Line = string | false | undefined;
@@ -115,8 +115,9 @@ function memory(facts: PromptFacts): Line[] {
   ];
 }
 
-function conversation({ conversation: messages, olderMessages, roomChars }: PromptFacts): Line[] {
-  const window = verbatimWindow(messages, Math.floor(roomChars / 2));
+function conversation(facts: PromptFacts): Line[] {
+  const { olderMessages, roomChars } = facts;
+  const window = conversationWindow(facts);
   const omitted = (window[0]?.number ?? 1) - 1;
   return [
     omitted > 0 && `${omitted} older messages are left out.`,

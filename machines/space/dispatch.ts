@@ -8,21 +8,30 @@ import { openOrders, type Space } from "./state.ts";
 /** Ends a conversation in which agents only call on each other. */
 const MAX_HOPS = 10;
 
-export function checkUsable(space: Space, spaceId: string, workspace = space.workspace): void {
-  if (!space.place || space.workspace !== workspace) {
-    const where = workspace ? ` in the workspace ${workspace}` : "";
-    throw new StintError(
-      "notFound",
-      "space_not_found",
-      `There is no space ${spaceId}${where}. List them with stint space ls.`,
-    );
-  }
-  if (space.isDeleted)
+export type ExistingSpace = Space & Required<Pick<Space, "workspace" | "place">>;
+
+export function existing(space: Space, spaceId: string, workspace = space.workspace): ExistingSpace {
+  const { place } = space;
+  if (place && workspace && space.workspace === workspace) return { ...space, workspace, place };
+  const where = workspace ? ` in the workspace ${workspace}` : "";
+  throw new StintError(
+    "notFound",
+    "space_not_found",
+    `There is no space ${spaceId}${where}. List them with stint space ls.`,
+  );
+}
+
+export function checkUsable(space: Space, spaceId: string, workspace?: string): void {
+  if (existing(space, spaceId, workspace).isDeleted)
     throw new StintError("conflict", "space_deleted", `The space ${spaceId} was deleted. Start in a new one.`);
 }
 
 export function isOrdered(space: Space, runId: string): boolean {
-  return space.settledRunIds.includes(runId) || openOrders(space).some((order) => order.runId === runId);
+  return (
+    space.settledRunIds.includes(runId) ||
+    space.taken.some(({ steeringId }) => steeringId === runId) ||
+    openOrders(space).some((order) => order.runId === runId)
+  );
 }
 
 export function isAsked(space: Space, runId: string): boolean {

@@ -1,16 +1,18 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
-import type { Author, NewSpaceEvent, SpaceMessage, WorkOrder } from "../../schemas/events/space.ts";
+import type { Author, NewSpaceEvent, SpaceMessage, SpaceOptions, WorkOrder } from "../../schemas/events/space.ts";
 import { lastChars } from "../text/cut.ts";
 import { allWork, currentChain, isFinished, type RecentMessage, type Space, type Work } from "./state.ts";
 
 export const CONVERSATION_CHARS = 50_000;
+/** About the length of its heading. It bounds the window of a space full of one-word messages. */
+const MIN_MESSAGE_CHARS = 20;
 const REMEMBERED_ORDERS = 200;
 const MAX_MEMBERS = 100;
 
 export const spaceEntity: Entity<"space", Space> = {
   kind: "space",
-  snapshotName: "space-1",
+  snapshotName: "space-2",
   initial: {
     mode: "chat",
     isDeleted: false,
@@ -23,6 +25,7 @@ export const spaceEntity: Entity<"space", Space> = {
     work: {},
     lastRunIds: {},
     settledRunIds: [],
+    taken: [],
     hops: 0,
   },
   evolve: evolveSpace,
@@ -44,7 +47,7 @@ function evolveSpace(space: Space, event: NewSpaceEvent): Space {
   switch (event.type) {
     case "space.created":
     case "space.changed":
-      return { ...space, ...Object.fromEntries(Object.entries(event.data).filter(([, value]) => value !== undefined)) };
+      return withOptions(space, event.data);
     case "space.taken_over": {
       const { commandId, ...heldBy } = event.data;
       return { ...commandAll(space, { type: "run.pause_requested", data: { commandId } }), heldBy };
@@ -83,6 +86,11 @@ function evolveSpace(space: Space, event: NewSpaceEvent): Space {
   }
 }
 
+/** What is not given stays. */
+export function withOptions<Target extends SpaceOptions>(target: Target, options: SpaceOptions): Target {
+  return { ...target, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
+}
+
 function withMessage(space: Space, { messageId, author, text }: SpaceMessage): Space {
   const number = space.messageCount + 1;
   const recent = [...space.recent, { messageId, number, author, text: lastChars(text, CONVERSATION_CHARS) }];
@@ -98,7 +106,7 @@ function withMessage(space: Space, { messageId, author, text }: SpaceMessage): S
 }
 
 function charsOf(message: RecentMessage | undefined): number {
-  return message ? Math.max(1, message.text.length) : 0;
+  return message ? Math.max(MIN_MESSAGE_CHARS, message.text.length) : 0;
 }
 
 function withMember(space: Space, member: Author): Space {
@@ -123,7 +131,14 @@ function closed(space: Space, closing: Extract<NewSpaceEvent, { type: "work.clos
     closed: [...open.closed, runId],
     chains: continuesAs ? [...open.chains, continuesAs] : open.chains,
   };
-  const after = settle(space, [runId, ...settled]);
+  // Steering that came too late shares one new run, under the first one's id.
+  const late = isFinished(work) ? work.steering : [];
+  const taken = [
+    ...space.taken,
+    ...settled.map((steeringId) => ({ steeringId, runId })),
+    ...late.map((each) => ({ steeringId: each.runId, runId: (late[0] ?? each).runId })),
+  ];
+  const after = { ...settle(space, [runId, ...settled]), taken: taken.slice(-REMEMBERED_ORDERS) };
   if (!isFinished(work)) return withWork(after, work);
   return { ...after, work: others, lastRunIds: { ...space.lastRunIds, [agentId]: currentChain(work) } };
 }

@@ -1,5 +1,5 @@
 import type { RunCommand } from "../../schemas/events/run.ts";
-import type { Author, SpaceOptions, TodoItem, WorkOrder } from "../../schemas/events/space.ts";
+import type { Author, Holder, SpaceOptions, TodoItem, WorkOrder } from "../../schemas/events/space.ts";
 import type { Ask } from "../../schemas/events/work.ts";
 import type { Mode } from "../../schemas/mode.ts";
 import type { Place } from "../../schemas/run.ts";
@@ -32,7 +32,7 @@ export interface Space extends SpaceOptions {
   place?: Place;
   mode: Mode;
   isDeleted: boolean;
-  heldBy?: { by: string; checkpoint?: string };
+  heldBy?: Holder;
   members: Author[];
   /** Who gets a message that names nobody. */
   defaultAgent?: string;
@@ -47,6 +47,8 @@ export interface Space extends SpaceOptions {
   lastRunIds: Partial<Record<string, string>>;
   /** Orders that were dealt with lately, so that one which is delivered again is known. */
   settledRunIds: string[];
+  /** Which run took each recent piece of steering. */
+  taken: { steeringId: string; runId: string }[];
   /** How often agents have called on agents since a person last spoke. */
   hops: number;
 }
@@ -67,4 +69,17 @@ export function isFinished(work: Work): boolean {
 /** The first run of the chain that is doing the work now. */
 export function currentChain(work: Work): string {
   return work.chains.at(-1) ?? work.order.runId;
+}
+
+export interface Taker {
+  runId: string;
+  isFinal: boolean;
+}
+
+/** The run that has a piece of steering now. */
+export function takerOf(space: Space, steeringId: string): Taker | undefined {
+  const work = allWork(space).find(({ steering }) => steering.some(({ runId }) => runId === steeringId));
+  if (work) return { runId: currentChain(work), isFinal: false };
+  const taken = space.taken.find((each) => each.steeringId === steeringId);
+  return taken && { runId: taken.runId, isFinal: true };
 }

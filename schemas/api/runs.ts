@@ -57,6 +57,7 @@ export type RunReport = z.infer<typeof RunReport>;
 
 export const StartedRun = z.object({
   outcome: z.enum(["started", "queued", "existed", "steered"]).describe("A busy agent takes the prompt as steering."),
+  steeringId: Id.optional().describe("Given with steered. Its space says which run takes the message in the end."),
   run: RunReport,
   settings: RunSettings,
   place: Place,

@@ -4,6 +4,7 @@ import { Mode } from "../mode.ts";
 import { Count, Id, Name, Timestamp } from "../names.ts";
 import { Agent, EndStatus, Place, RunTerms } from "../run.ts";
 import { AgentLayer } from "../settings/agent.ts";
+import { Checkpoint } from "../worktree.ts";
 import { type Dated, type EventOf, fact } from "./catalogue.ts";
 import { PublicText } from "./public-text.ts";
 import { Ask } from "./work.ts";
@@ -47,6 +48,13 @@ export const SpaceOptions = z.object({
 });
 export type SpaceOptions = z.infer<typeof SpaceOptions>;
 
+export const Holder = z.object({
+  by: z.string(),
+  since: Timestamp,
+  checkpoint: Checkpoint.optional().describe("The files of a copy, as they were then."),
+});
+export type Holder = z.infer<typeof Holder>;
+
 export const GoalRequest = z.object({
   goalId: Id,
   spaceId: Id,
@@ -72,7 +80,7 @@ export const spaceEvents = {
   "space.changed": { description: "A space's title, mode, checker or rules changed.", data: SpaceOptions },
   "space.taken_over": fact(
     "A person holds the space. Nothing is dispatched into it, and its runs pause.",
-    z.object({ by: z.string(), commandId: Id, checkpoint: z.string().optional() }),
+    Holder.extend({ commandId: Id }),
   ),
   "space.handed_back": fact("The person let go of the space.", z.object({ by: z.string(), commandId: Id })),
   "space.deleted": fact("A space's working copy was reclaimed. Its history stays.", z.object({})),

@@ -4,16 +4,20 @@ import { Name } from "../names.ts";
 
 const Variables = z.record(SecretName, z.union([z.string(), z.number(), z.boolean()]));
 
+const timeout_seconds = z.number().positive().max(86_400).optional().describe("For its start, and for each call: 60.");
+
 export const McpServer = z.union(
   [
     z.strictObject({
       command: z.string().min(1),
       args: z.array(z.string()).optional(),
-      env: Variables.optional(),
+      env: Variables.optional().describe("${NAME} stands for one of the agent's secrets."),
+      timeout_seconds,
     }),
     z.strictObject({
       url: z.url({ protocol: /^https?$/ }),
       headers: z.record(z.string(), z.string()).optional().describe("${NAME} stands for one of the agent's secrets."),
+      timeout_seconds,
     }),
   ],
   "Give either a command, with args and env, or a url, with headers",

@@ -29,8 +29,11 @@ export async function tendSpace(platform: Platform, spaceId: string, cause: Orig
       { workspace: cause.workspace, spaceId, place },
       previous && handoverOf(previous.context),
     );
-    await ensureRun(platform, request, origin, { mayBeHeld: holdsBack(standing, order.automatic) });
-    await sendNewCommands(platform, currentChain(work), commandsFor(work), origin);
+    const commands = commandsFor(work);
+    const isOutlived = currentChain(work) !== order.runId;
+    const mayBeHeld = holdsBack(standing, order.automatic);
+    await ensureRun(platform, request, origin, { mayBeHeld, commands: isOutlived ? [] : commands });
+    if (isOutlived) await sendNewCommands(platform, currentChain(work), commands, origin);
   }
 }
 

@@ -41,6 +41,8 @@ export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settl
     hold.bench.platform.log.warn({ runId: hold.request.runId }, "another worker took the run over");
     // An ack would delete the new owner's lease.
     return "leave";
+  } finally {
+    await hold.mcp.close();
   }
 }
 

@@ -9,8 +9,9 @@ import type { Origin } from "../../schemas/commit.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 import type { Claim } from "./claim.ts";
-import { Confinement } from "./confinement.ts";
+import { Confinement, type Folders } from "./confinement.ts";
 import { LiveFeed } from "./live-feed.ts";
+import { McpServers } from "./mcp/servers.ts";
 import { checkPresent } from "./run-error.ts";
 import { Watchdog } from "./watchdog.ts";
 import type { Workbench } from "./workbench.ts";
@@ -25,6 +26,7 @@ export class Hold {
   readonly processes: ProcessScope;
   readonly watchdog: Watchdog;
   readonly live: LiveFeed;
+  readonly mcp: McpServers = new McpServers(this);
   readonly digests: RequestDigests = new RequestDigests();
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
@@ -80,10 +82,10 @@ export class Hold {
     return (this.#model ??= this.bench.platform.models.open(this.request, known?.windowTokens));
   }
 
-  /** No process starts before this has resolved. */
-  async confinement(): Promise<Confinement> {
+  /** No process starts before this has resolved. The folders are given while the run has yet to record them. */
+  async confinement(folders?: Folders): Promise<Confinement> {
     if (this.#confinement) return this.#confinement;
-    const setup = setupIn(this.context);
+    const setup = folders ?? setupIn(this.context);
     checkPresent(setup.root);
     return (this.#confinement = await Confinement.open(this.bench.platform, this.request, setup));
   }

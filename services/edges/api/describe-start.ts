@@ -21,7 +21,7 @@ export async function describeStart(
 ): Promise<MessageOutcome> {
   if (accepted.outcome === "command" || accepted.outcome === "goal") return accepted;
   const { entities } = platform;
-  const { outcome, runId, spaceId, order } = accepted;
+  const { outcome, runId, spaceId, order, steeringId } = accepted;
   const isThere = async (): Promise<boolean> => (await entities.load(runSummaryEntity, runId)).log !== undefined;
   const exists = outcome !== "queued" && (await becomesTrueWithin(DISPATCH_MS, isThere));
   const { settings } = order?.terms ?? requestIn((await entities.load(runEntity, runId)).context);
@@ -37,6 +37,7 @@ export async function describeStart(
   const sandbox = await platform.sandboxFor(settings);
   return {
     outcome,
+    steeringId,
     run: { ...run, workdir: run.workdir ?? worktree?.workdir ?? place.path },
     settings,
     place,

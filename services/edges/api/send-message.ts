@@ -9,7 +9,7 @@ import { keysInUse } from "../../../machines/space/keys.ts";
 import { mentionsIn } from "../../../machines/space/mentions.ts";
 import { goalOf, type Post, postMessage } from "../../../machines/space/post.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
-import { currentChain, openOrders, type Space } from "../../../machines/space/state.ts";
+import { currentChain, openOrders, type Space, takerOf } from "../../../machines/space/state.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import type { WorkOrder } from "../../../schemas/events/space.ts";
@@ -20,11 +20,18 @@ import { runSpaceCommand } from "./space-commands.ts";
 
 const CLOSING_MS = 1000;
 
+interface Reached {
+  outcome: "started" | "queued" | "steered" | "existed";
+  runId: string;
+  /** What the message became, or what it steers. It is absent when the run has ended already. */
+  order?: WorkOrder;
+  steeringId?: string;
+}
+
 export type Accepted = { spaceId: string } & (
   | { outcome: "command"; text: string }
   | { outcome: "goal"; goalId: string; runId: string }
-  /** `order` is what the message became, or what it steers. It is absent when the run has ended already. */
-  | { outcome: "started" | "queued" | "steered" | "existed"; runId: string; order?: WorkOrder }
+  | Reached
 );
 
 /**
@@ -124,15 +131,14 @@ async function store({ entities, credentials, store: nats }: Platform, post: Pos
   }
 }
 
-function outcomeOf(
-  space: Space,
-  { runId, agent }: WorkOrder,
-): { outcome: "started" | "queued" | "steered" | "existed"; runId: string; order?: WorkOrder } {
+function outcomeOf(space: Space, { runId, agent }: WorkOrder): Reached {
   const work = space.work[agent.id];
   if (work?.steering.some((each) => each.runId === runId))
-    return { outcome: "steered", runId: currentChain(work), order: work.order };
+    return { outcome: "steered", runId: currentChain(work), order: work.order, steeringId: runId };
   const order = openOrders(space).find((each) => each.runId === runId);
-  return { outcome: order ? (order === work?.order ? "started" : "queued") : "existed", runId, order };
+  if (order) return { outcome: order === work?.order ? "started" : "queued", runId, order };
+  // A request that is repeated may have been steering, which has no run of its own.
+  return { outcome: "existed", runId: takerOf(space, runId)?.runId ?? runId };
 }
 
 /** A caller who has just seen a run end must get a new run, though its space may need a moment longer to know. */

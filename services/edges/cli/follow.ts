@@ -1,4 +1,4 @@
-import type { RunReport } from "../../../schemas/api/runs.ts";
+import type { RunReport, StartedRun } from "../../../schemas/api/runs.ts";
 import type { StreamItem } from "../../../schemas/api/stream.ts";
 import type { StintClient } from "../client/client.ts";
 import { exitCodeOf } from "./exit-codes.ts";
@@ -6,12 +6,33 @@ import { type JsonOption, print, printJson, say } from "./output.ts";
 import { formatEnding } from "./render/format.ts";
 import { isPartial, openProgress } from "./render/progress.ts";
 
+type FollowOptions = JsonOption & { steps: boolean };
+
 /** Waits for a chain to end, prints its result, and sets the exit code. */
-export async function followToEnd(
-  client: StintClient,
-  runId: string,
-  options: JsonOption & { steps: boolean },
-): Promise<void> {
+export async function followToEnd(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
+  await watch(client, runId, options);
+  await printResult(client, runId, options);
+}
+
+/** The same for whichever run takes a message, since one that is just ending leaves it to a new one. */
+export async function followMessage(client: StintClient, sent: StartedRun, options: FollowOptions): Promise<void> {
+  let { runId } = sent.run;
+  for (;;) {
+    await watch(client, runId, options);
+    const taker = await runTaking(client, sent);
+    if (taker === runId) return printResult(client, runId, options);
+    say(`${runId} ended before it got the message. Run ${taker} takes it.`);
+    runId = taker;
+  }
+}
+
+export async function runTaking(client: StintClient, { run, steeringId }: StartedRun): Promise<string> {
+  if (!steeringId) return run.runId;
+  const params = { spaceId: run.spaceId, steeringId };
+  return (await client.call("GET /v1/spaces/{spaceId}/steering/{steeringId}", { params })).runId;
+}
+
+async function watch(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
   const progress =
     options.steps && !options.json ? await openProgress({ stream: process.stderr, brief: true }) : undefined;
   // The answer and a last error are printed with the result. Only what comes next shows that a segment is neither.
@@ -32,6 +53,9 @@ export async function followToEnd(
   } finally {
     progress?.close();
   }
+}
+
+async function printResult(client: StintClient, runId: string, options: JsonOption): Promise<void> {
   const report = await client.call("GET /v1/runs/{runId}", { params: { runId } });
   if (options.json) printJson(report);
   else if (report.answer) print(report.answer);

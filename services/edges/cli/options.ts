@@ -1,4 +1,8 @@
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
+
+export function modeOption(): Option {
+  return new Option("--mode <mode>", "the space's mode from now on").choices(["chat", "plan", "review", "orchestrate"]);
+}
 
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");

@@ -10,6 +10,7 @@ import { addDoctorCommand } from "./commands/doctor.ts";
 import { addGoalCommands } from "./commands/goal.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
+import { addMemoryCommands } from "./commands/memory.ts";
 import { addNoticeCommands } from "./commands/notice.ts";
 import { addPipelineCommands } from "./commands/pipeline.ts";
 import { addRebuildCommand } from "./commands/rebuild.ts";
@@ -30,6 +31,7 @@ const COMMANDS = [
   addAuthCommands,
   addConfigCommands,
   addSpaceCommands,
+  addMemoryCommands,
   addBudgetCommands,
   addAgentCommands,
   addGoalCommands,

@@ -3,20 +3,22 @@ import { join } from "node:path";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
 import { messagesBefore } from "../../../machines/prompt/conversation.ts";
-import type { PromptFacts, Skill } from "../../../machines/prompt/facts.ts";
+import type { PromptFacts } from "../../../machines/prompt/facts.ts";
 import { systemPrompt } from "../../../machines/prompt/system-prompt.ts";
-import { parseSkill, renderTodo } from "../../../machines/space/commands.ts";
+import { renderTodo } from "../../../machines/space/commands.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { Space } from "../../../machines/space/state.ts";
 import { cutMiddle } from "../../../machines/text/cut.ts";
-import { StintError } from "../../../schemas/errors.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
 import type { Hold } from "../hold.ts";
-import { readProjectFiles, readSkill } from "../prompt/project-files.ts";
+import { discoverMcpTools } from "../mcp/tools.ts";
+import { readProjectFiles } from "../prompt/project-files.ts";
+import { chooseSkills, takeSkill } from "../prompt/skills.ts";
+import { recall } from "../recall/recall.ts";
 import { createScratchDir, newScratchPath } from "../tools/output/scratch.ts";
 import { openWorkplace } from "../workplace.ts";
 import { inheritConversation } from "./inherit.ts";
-import { offerTools } from "./toolbox.ts";
+import { offerTools, withMcpTools } from "./toolbox.ts";
 
 const NO_MODEL = { windowTokens: ASSUMED_WINDOW_TOKENS, credentialSource: "none", notice: undefined };
 
@@ -54,12 +56,17 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
     repositories.map(({ path }) => path),
     workdir,
   );
-  const skills = files.skills.filter(({ name }) => settings.skills?.includes(name) ?? true);
+  const { skills, notices: wrongSkills } = chooseSkills(files.skills, settings.skills);
   const { text, invokedSkill } = await takeSkill(request.task, skills, root);
   const roomChars = maxTaskChars(settings, windowTokens);
   const fitted = await fitTask(text, roomChars, scratchDir);
-  const tools = await offerTools(hold, { skills });
   const conversation = request.depth === 0 ? messagesBefore(space.recent, request.wake.messageId) : [];
+  const [own, discovered, recalled] = await Promise.all([
+    offerTools(hold, { skills }),
+    discoverMcpTools(hold, { root, workdir, scratchDir }),
+    recall(hold, text, { conversation, roomChars }),
+  ]);
+  const { tools, mcpTools, notices: aboutTools } = withMcpTools(hold, own, discovered);
   const facts: PromptFacts = {
     request,
     workdir,
@@ -70,8 +77,8 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
     invokedSkill,
     members: space.members,
     conversation,
-    memories: [],
-    olderMessages: [],
+    memories: recalled.memories,
+    olderMessages: recalled.olderMessages,
     roomChars,
   };
   const wasCut =
@@ -80,6 +87,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
     system: systemPrompt(facts),
     task: fitted === request.task ? undefined : fitted,
     tools,
+    mcpTools,
     skills,
     root,
     workdir,
@@ -87,28 +95,16 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
     backend,
     windowTokens,
     credentialSource,
-    notices: [...workplace.notices, ...files.notices, notice, wasCut].filter((each) => typeof each === "string"),
+    notices: [
+      ...workplace.notices,
+      ...files.notices,
+      ...wrongSkills,
+      ...aboutTools,
+      ...recalled.notices,
+      notice,
+      wasCut,
+    ].filter((each) => typeof each === "string"),
   };
-}
-
-async function takeSkill(
-  task: string,
-  skills: Skill[],
-  root: string,
-): Promise<{ text: string } & Pick<PromptFacts, "invokedSkill">> {
-  const names = skills.map(({ name }) => name);
-  const asked = parseSkill(task, names);
-  if (!asked) return { text: task };
-  const skill = skills.find(({ name }) => name === asked.skill);
-  if (!skill) {
-    const remedy =
-      names.length > 0
-        ? `Choose one of: ${names.join(", ")}.`
-        : `Add .agents/skills/${asked.skill}/SKILL.md to the repository.`;
-    throw new StintError("invalid", "skill_unknown", `There is no skill ${asked.skill}. ${remedy}`);
-  }
-  const { body } = await readSkill(root, skill.path);
-  return { text: asked.text || `Follow the skill ${skill.name}.`, invokedSkill: { name: skill.name, body } };
 }
 
 async function fitTask(task: string, maxChars: number, scratchDir: string): Promise<string> {

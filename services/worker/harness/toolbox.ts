@@ -1,22 +1,30 @@
+import { mcpPrefix, namesServer } from "../../../machines/mcp-tools.ts";
 import { MODES } from "../../../machines/modes.ts";
+import { setupIn } from "../../../machines/run/context.ts";
 import { deliverableOf } from "../../../machines/run/contract.ts";
 import type { ToolDefinition } from "../../../schemas/conversation.ts";
+import { remedyForName } from "../../../schemas/explain.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
 import type { Hold } from "../hold.ts";
+import { type Discovered, mcpTool } from "../mcp/tools.ts";
 import { ownTools } from "../own-tools/all.ts";
 import type { OwnTool } from "../own-tools/own-tool.ts";
 import { definitionOf, type Tool } from "../tools/tool.ts";
 
+/** OpenAI refuses a request with more. */
+const MAX_TOOLS = 128;
+
 const definitions = new WeakMap<object, ToolDefinition>();
 
 /** Every tool that this worker could run for the run. */
-export async function toolsAtHand({ bench }: Hold): Promise<(Tool | OwnTool)[]> {
-  return [...bench.tools, ...ownTools];
+export async function toolsAtHand(hold: Hold): Promise<(Tool | OwnTool)[]> {
+  const { mcpTools = [] } = setupIn(hold.context);
+  return [...hold.bench.tools, ...ownTools, ...mcpTools.map((source) => mcpTool(hold, source))];
 }
 
 /** What a new run is offered: the tools of its mode, as far as its agent's `tools` allows. */
 export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills">): Promise<ToolDefinition[]> {
-  const { request } = hold;
+  const { request, bench } = hold;
   const { groups } = MODES[request.mode];
   const allowed = request.settings.tools;
   const isInMode = (tool: Tool | OwnTool): boolean =>
@@ -25,7 +33,43 @@ export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills">): P
       : groups.includes(tool.readOnly ? "read" : "write");
   const isAllowed = ({ name }: Tool | OwnTool): boolean =>
     !allowed || allowed.includes(name) || name === deliverableOf(request)?.tool;
-  return (await toolsAtHand(hold)).filter((tool) => isAllowed(tool) && isInMode(tool)).map(cachedDefinitionOf);
+  return [...bench.tools, ...ownTools].filter((tool) => isAllowed(tool) && isInMode(tool)).map(cachedDefinitionOf);
+}
+
+/** Adds the servers' tools by the same rules, and reports each name in `tools` that is no tool's. */
+export function withMcpTools(
+  hold: Hold,
+  own: ToolDefinition[],
+  discovered: Discovered,
+): Pick<RunSetup, "tools" | "mcpTools" | "notices"> {
+  const { mode, settings } = hold.request;
+  const usable = discovered.tools.filter(
+    ({ source: { name, server, readOnly } }) =>
+      (readOnly || !MODES[mode].readOnly) &&
+      (settings.tools?.some((entry) => entry === name || entry === mcpPrefix(server)) ?? true),
+  );
+  const kept = usable.slice(0, Math.max(0, MAX_TOOLS - own.length));
+  const surplus = `A run can have ${MAX_TOOLS} tools, so the last ${usable.length - kept.length} from MCP servers are left out. Choose among them with tools.`;
+  return {
+    tools: [...own, ...kept.map(({ definition }) => definition)],
+    mcpTools: kept.length > 0 ? kept.map(({ source }) => source) : undefined,
+    notices: [
+      ...discovered.notices,
+      ...(kept.length < usable.length ? [surplus] : []),
+      ...wrongToolNames(hold, discovered),
+    ],
+  };
+}
+
+function wrongToolNames({ request: { settings }, bench }: Hold, { tools, absent }: Discovered): string[] {
+  if (!settings.tools) return [];
+  const known = [
+    ...[...bench.tools, ...ownTools, ...tools.map(({ source }) => source)].map(({ name }) => name),
+    ...Object.keys(settings.mcp_servers ?? {}).map(mcpPrefix),
+  ];
+  return settings.tools
+    .filter((name) => !known.includes(name) && !absent.some((server) => namesServer(name, server)))
+    .map((name) => `The agent's tools name ${JSON.stringify(name)}, which is no tool. ${remedyForName(name, known)}`);
 }
 
 function cachedDefinitionOf(tool: Tool | OwnTool): ToolDefinition {

@@ -1,7 +1,7 @@
-import { dirname } from "node:path";
 import { z } from "zod";
 import { setupIn } from "../../../machines/run/context.ts";
 import { readSkill } from "../prompt/project-files.ts";
+import { withFolder } from "../prompt/skills.ts";
 import { defineOwnTool } from "./own-tool.ts";
 
 export const loadSkill = defineOwnTool({
@@ -16,6 +16,6 @@ export const loadSkill = defineOwnTool({
     const skill = skills.find((each) => each.name === name);
     if (!skill)
       throw new Error(`There is no skill ${name}. The skills are: ${skills.map((each) => each.name).join(", ")}.`);
-    return `${(await readSkill(root, skill.path)).body}\n\n[The skill's files are in ${dirname(skill.path)}]`;
+    return withFolder((await readSkill(root, skill.path)).body, skill.path);
   },
 });

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
+import { followMessage } from "../follow.ts";
 import { JSON_OPTION, type JsonOption, print, printJson } from "../output.ts";
 
 export function addControlCommands(program: Command): void {
@@ -14,14 +15,19 @@ export function addControlCommands(program: Command): void {
 
   command("steer", "send a message that the agent gets at its next turn")
     .argument("<text>")
-    .action(async (runId: string, text: string, options: JsonOption) => {
+    .option("--wait", "wait for the ending of whichever run takes it")
+    .action(async (runId: string, text: string, options: JsonOption & { wait?: boolean }) => {
+      const client = await connect();
       const request = { params: { runId }, body: { ...caller(), text } };
-      const sent = await (await connect()).call("POST /v1/runs/{runId}/steer", request);
+      const sent = await client.call("POST /v1/runs/{runId}/steer", request);
       if (!("run" in sent)) return answer(options, sent, sent.outcome === "command" ? sent.text : sent.goalId);
-      const { outcome, run } = sent;
+      if (options.wait) return followMessage(client, sent, { json: options.json, steps: false });
+      const { outcome, run, steeringId } = sent;
       const said =
-        outcome === "steered" ? `${run.runId} gets it at its next turn.` : `A new run takes it: ${run.runId}`;
-      answer(options, { outcome, runId: run.runId }, said);
+        outcome === "steered"
+          ? `${run.runId} gets it at its next turn. If it ends first, a new run does.`
+          : `A new run takes it: ${run.runId}`;
+      answer(options, { outcome, runId: run.runId, steeringId }, said);
     });
 
   command("pause", "pause a run at its next turn").action(async (runId: string, options: JsonOption) => {

@@ -7,8 +7,8 @@ import type { StintClient } from "../../client/client.ts";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { EXIT_CANCELLED } from "../exit-codes.ts";
-import { followToEnd } from "../follow.ts";
-import { dollarsAsCents, wholeNumber } from "../options.ts";
+import { followMessage, followToEnd, runTaking } from "../follow.ts";
+import { dollarsAsCents, modeOption, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
 import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
@@ -40,9 +40,7 @@ export function addRunCommands(program: Command): void {
     .option("--max-cost <usd>", "one cap on the cost of the whole chain", dollarsAsCents)
     .option("--space <id>", "go on in this space")
     .addOption(new Option("--continue", "go on in the space of this workspace's latest run").conflicts("space"))
-    .addOption(
-      new Option("--mode <mode>", "the space's mode from now on").choices(["chat", "plan", "review", "orchestrate"]),
-    )
+    .addOption(modeOption())
     .option("--in-place", "work in the current folder, and not in a copy of its repository")
     .addOption(new Option("--sandbox <when>", "off runs commands without one").choices(["auto", "off"]))
     .option("--detach", "print the run's id and return at once")
@@ -86,10 +84,11 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
   });
   if (!options.detach) stopOnSignal(client, starting);
   const started = await starting;
+  if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);
   if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
   if (started.outcome === "goal") return options.json ? printJson(started) : print(started.goalId);
   say(introduce(started));
-  if (!options.detach) await followToEnd(client, started.run.runId, { json: options.json, steps: true });
+  if (!options.detach) await followMessage(client, started, { json: options.json, steps: true });
   else if (options.json) printJson(started.run);
   else print(started.run.runId);
 }
@@ -119,7 +118,10 @@ function stopOnSignal(client: StintClient, starting: Promise<MessageOutcome>): v
     isStopping = true;
     const started = await starting;
     if ("run" in started)
-      await client.call("POST /v1/runs/{runId}/stop", { params: { runId: started.run.runId }, body: {} });
+      await client.call("POST /v1/runs/{runId}/stop", {
+        params: { runId: await runTaking(client, started) },
+        body: {},
+      });
   };
   for (const signal of ["SIGINT", "SIGTERM"]) {
     process.on(signal, () => {

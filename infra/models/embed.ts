@@ -1,0 +1,27 @@
+import { z } from "zod";
+import type { ModelCredential } from "../../schemas/credentials.ts";
+import { endpointUrl, splitModelName } from "./endpoint.ts";
+import { parseJson, readText, send } from "./http.ts";
+
+const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
+
+const Answer = z.object({ data: z.array(z.object({ embedding: z.array(z.number()).min(1) })) });
+
+/** One vector for each text, from an endpoint that speaks OpenAI's embeddings API. */
+export async function embed(
+  { model, credential }: { model: string; credential: ModelCredential },
+  texts: string[],
+  signal: AbortSignal,
+): Promise<number[][]> {
+  const { provider, id } = splitModelName(model);
+  const key = await credential.secret();
+  const { statusCode, body } = await send(`${endpointUrl(provider, credential.baseUrl)}/embeddings`, {
+    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+    body: JSON.stringify({ model: id, input: texts.map((text) => text.toWellFormed() || " ") }),
+    signal,
+  });
+  const vectors = Answer.safeParse(parseJson(await readText(body, MAX_ANSWER_BYTES))).data?.data;
+  // The body of an error is not quoted, since it may repeat the key.
+  if (vectors?.length !== texts.length) throw new Error(`it answered HTTP ${statusCode} without embeddings`);
+  return vectors.map(({ embedding }) => embedding);
+}

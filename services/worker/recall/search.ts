@@ -1,0 +1,98 @@
+import { nameOf } from "../../../infra/journal/address.ts";
+import { embed } from "../../../infra/models/embed.ts";
+import {
+  addEmbeddings,
+  type EmbeddedShelf,
+  findByMeaning,
+  passagesToEmbed,
+} from "../../../infra/postgres/embeddings.ts";
+import { findByWords, type Passage, readPassages } from "../../../infra/postgres/passages.ts";
+import { cutMiddle } from "../../../machines/text/cut.ts";
+import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
+import { messageOf } from "../../../schemas/errors.ts";
+import type { EntityRef } from "../../../schemas/events/entities.ts";
+import type { Hold } from "../hold.ts";
+import { abandonOnAbort } from "../tools/abort.ts";
+
+const POSTGRES_MS = 3000;
+const EMBEDDING_MS = 20_000;
+const EMBEDDED_PER_SEARCH = 255;
+const QUERY_CHARS = 2000;
+
+export interface Search {
+  /** A space for its messages, or a memory for its facts. */
+  within: EntityRef<"space" | "memory">;
+  /** Only passages with a lower number. */
+  before: number;
+  query: string;
+  limit: number;
+}
+
+export interface Found<Body> {
+  /** Best first. */
+  found: Body[];
+  /** Why the search was not by meaning, though that is set. */
+  notice?: string;
+}
+
+/** Searches by meaning where `embedding_model` is set, else by words. It rejects soon when Postgres does not answer. */
+export async function search<Body extends Passage>(hold: Hold, asked: Search): Promise<Found<Body>> {
+  const { database, entities } = hold.bench.platform;
+  const { limit, before } = asked;
+  const owner = nameOf(asked.within);
+  const query = cutMiddle(asked.query, QUERY_CHARS);
+  const [byWords, { settings }] = await Promise.all([
+    within(hold, POSTGRES_MS, () => findByWords(database, { owner, before }, query, limit)),
+    entities.load(workspaceEntity, hold.request.workspace),
+  ]);
+
+  const model = settings.embedding_model;
+  let numbers = byWords;
+  let notice: string | undefined;
+  try {
+    if (model) {
+      const shelf = { owner, before, model };
+      const { nearest, isWhole } = await within(hold, EMBEDDING_MS, (signal) =>
+        byMeaning(hold, shelf, query, limit, signal),
+      );
+      // What has no vector yet can be found only by its words.
+      numbers = isWhole ? nearest : [...new Set([...nearest.slice(0, Math.ceil(limit / 2)), ...byWords, ...nearest])];
+    }
+  } catch (error) {
+    notice = `The search went by words, since embedding_model ${model} failed: ${messageOf(error)}`;
+  }
+  const found = await within(hold, POSTGRES_MS, () => readPassages<Body>(database, owner, numbers.slice(0, limit)));
+  return { found, notice };
+}
+
+/** Embeds the query, and in the same request the newest passages that have no vector. */
+async function byMeaning(
+  { bench, request }: Hold,
+  shelf: EmbeddedShelf,
+  query: string,
+  limit: number,
+  signal: AbortSignal,
+): Promise<{ nearest: number[]; isWhole: boolean }> {
+  const { database, credentials } = bench.platform;
+  const { model } = shelf;
+  const credential = await credentials.resolve({ model, credentialRef: request.credentialRef });
+  const missing = await passagesToEmbed(database, shelf, EMBEDDED_PER_SEARCH);
+  const [asked = [], ...vectors] = await embed(
+    { model, credential },
+    [query, ...missing.map(({ text }) => text)],
+    signal,
+  );
+  await addEmbeddings(
+    database,
+    shelf,
+    missing.map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
+  );
+  return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole: missing.length < EMBEDDED_PER_SEARCH };
+}
+
+async function within<Result>(hold: Hold, ms: number, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`No answer came within ${ms / 1000} s.`)), ms);
+  const signal = AbortSignal.any([hold.signal, late.signal]);
+  return abandonOnAbort(work(signal), signal, 0).finally(() => clearTimeout(timer));
+}
