@@ -4,6 +4,7 @@ import {
   type JetStreamManager,
   jetstreamManager,
   StorageType,
+  StoreCompression,
   type StreamConfig,
 } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
@@ -70,7 +71,7 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
 
   const addStream = (name: string, subject: string): Promise<unknown> => {
-    const config: Partial<StreamConfig> = { subjects: [subject], storage: StorageType.File };
+    const config: Partial<StreamConfig> = { subjects: [subject], storage: StorageType.File, compression: StoreCompression.S2 };
     return outages.waitOut(() => manager.streams.add({ ...config, name, num_replicas: layout.replicas }));
   };
   await Promise.all([

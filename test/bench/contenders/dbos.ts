@@ -22,5 +22,5 @@ export async function start({ peersFolder, databaseUrl }: Surroundings): Promise
     logLevel: "error",
   });
   await DBOS.launch();
-  return { run: agent, storedBytes: () => databaseBytes(databaseUrl!), stop: () => DBOS.shutdown() };
+  return { run: (job) => agent(job), storedBytes: () => databaseBytes(databaseUrl!), stop: () => DBOS.shutdown() };
 }
