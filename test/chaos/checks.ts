@@ -1,8 +1,10 @@
 import pg from "pg";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
 import type { Evidence, JournalEvent } from "./evidence.ts";
+import { AGENT_LIMIT } from "./kinds.ts";
 import { runCli } from "./serve-process.ts";
-import { AGENT_LIMIT } from "./workload.ts";
+import { tally } from "./tally.ts";
+import { STEERING } from "./workload.ts";
 
 /** Yields a line for each violation. */
 type Check = (evidence: Evidence) => Iterable<string> | AsyncIterable<string>;
@@ -36,6 +38,14 @@ export const checks: Record<string, Check> = {
     }
   },
 
+  *"every subagent's result reaches its parent"({ journals }) {
+    for (const [runId, events] of journals) {
+      const { started = 0, counted = 0 } = dataOf(events, "AgentRunCompleted")[0]?.subagents ?? {};
+      const wasLost = dataOf(events, "AgentRunCompleted")[0]?.failure?.family === "processLost";
+      if (counted !== started && !wasLost) yield `${runId} counts ${counted} of ${started}`;
+    }
+  },
+
   *"no line is twice in the file that the tools append to"({ lines }) {
     for (const [line, times] of tally(lines)) if (times > 1) yield `${line} is there ${times} times`;
   },
@@ -44,7 +54,7 @@ export const checks: Record<string, Check> = {
     const [written, known] = [new Set(lines), new Set<string>()];
     for (const [runId, events] of journals) {
       const calls = dataOf(events, "model.replied").flatMap(({ parts }) =>
-        parts.filter(({ type }: any) => type === "toolCall"),
+        parts.filter(({ name }: any) => name === "bash"),
       );
       for (const call of calls) {
         const line = /call-\d+/.exec(JSON.stringify(call))![0];
@@ -67,12 +77,12 @@ export const checks: Record<string, Check> = {
         ...dataOf(events, "run.requested").flatMap(({ relation, task }) => (relation === "root" ? task : [])),
       ];
       const wasLost = dataOf(events, "AgentRunCompleted")[0]?.failure?.family === "processLost";
-      return (texts.join().match(/<steer [\d.]+>/g) ?? []).map((text) => ({ text, wasLost }));
+      return (texts.join().match(STEERING) ?? []).map((text) => ({ text, wasLost }));
     });
-    for (const [text, { isAcknowledged }] of workload.steering) {
+    for (const text of workload.steering) {
       const own = deliveries.filter((delivery) => delivery.text === text);
       const seen = workload.seenByModel.get(text) ?? 0;
-      if (own.length > 1 || (isAcknowledged && own.length === 0)) yield `${text} was delivered ${own.length} times`;
+      if (own.length !== 1) yield `${text} was delivered ${own.length} times`;
       else if (seen !== own.length && !own[0]?.wasLost) yield `the model saw ${text} ${seen} times`;
     }
   },
@@ -128,12 +138,6 @@ export const checks: Record<string, Check> = {
 
 export function dataOf(events: JournalEvent[], type: string): any[] {
   return events.filter((event) => event.type === type).map(({ data }) => data);
-}
-
-export function tally(items: string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
-  return counts;
 }
 
 /** Every row of every table, as text, but for the tables' own bookkeeping. */

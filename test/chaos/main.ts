@@ -16,7 +16,7 @@ const options = new Command("npm run test:chaos --")
   .addOption(new Option("--nats <version>", "only this version").choices(Object.keys(DEBIAN_SUITES)))
   .addOption(new Option("--cluster", "only three nodes with three replicas").conflicts("single"))
   .option("--single", "only a single server")
-  .option("--short", "80 runs under 16 faults; on a 2.10 cluster, unless told otherwise")
+  .option("--short", "80 runs under 16 faults, with fewer processes; on a 2.10 cluster, unless told otherwise")
   .parse()
   .opts<{ runs?: number; kills?: number; seed: number; nats?: string; cluster?: true; single?: true; short?: true }>();
 
@@ -38,9 +38,11 @@ async function playOn(nats: string) {
   const { stdout: name } = await execa(process.env.STINT_NATS_SERVER, ["--version"]);
   for (const isCluster of topologies) {
     const topology = isCluster ? "cluster" : "single";
-    console.log(`${name}: --nats ${nats} --${topology} --runs ${runs} --kills ${kills} --seed ${seed}`);
+    console.log(
+      `${name}: --nats ${nats} --${topology} --runs ${runs} --kills ${kills} --seed ${seed}${short ? " --short" : ""}`,
+    );
     const startedAt = performance.now();
-    const hasPassed = await playScenario({ runs, kills, seed, isCluster });
+    const hasPassed = await playScenario({ runs, kills, seed, isCluster, isCompact: short === true });
     console.log(`  ${hasPassed ? "Passed" : "FAILED"} in ${Math.round((performance.now() - startedAt) / 1000)} s`);
     if (!hasPassed) process.exitCode = 1;
   }

@@ -1,21 +1,21 @@
 import { pause } from "../../infra/async/pause.ts";
-import { checks, dataOf, tally } from "./checks.ts";
+import { checks, dataOf } from "./checks.ts";
 import { type Evidence, gatherEvidence } from "./evidence.ts";
 import { Faults } from "./faults.ts";
+import { tally } from "./tally.ts";
 import { Workload } from "./workload.ts";
-import { World } from "./world.ts";
+import { type Layout, World } from "./world.ts";
 
 const SHOWN_VIOLATIONS = 5;
 
-export interface Scenario {
+export interface Scenario extends Layout {
   runs: number;
   kills: number;
   seed: number;
-  isCluster: boolean;
 }
 
 /** Runs the workload under the faults, prints what happened, and says whether every check passed. */
-export async function playScenario({ runs, kills, seed, isCluster }: Scenario): Promise<boolean> {
+export async function playScenario({ runs, kills, seed, ...layout }: Scenario): Promise<boolean> {
   const world = new World();
   const workload = new Workload(world, seed);
   const faults = new Faults(world, seed);
@@ -27,7 +27,7 @@ export async function playScenario({ runs, kills, seed, isCluster }: Scenario): 
   process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
   let hasPassed = false;
   try {
-    await Promise.all([world.start(isCluster), workload.start()]);
+    await Promise.all([world.start(layout), workload.start()]);
     console.log(`  ${world.copies.length} processes of Stint are up. Their log: ${world.logPath}`);
     await Promise.all([faults.inflict(kills), driveRuns(workload, runs, () => (faults.started + 1) / (kills + 1))]);
     const evidence = await gatherEvidence(world, workload);
@@ -79,11 +79,10 @@ function printFigures({ workload, journals, lines, repeats }: Evidence, faults: 
       .filter(({ type }, index, both) => type === "run.claimed" && both[index - 1]?.type === type),
   );
   const interrupted = dataOf(all, "tool.completed").filter(({ lost }) => lost);
-  const acknowledged = [...workload.steering.values()].filter(({ isAcknowledged }) => isAcknowledged);
   console.log(`  faults: ${list(Object.entries(faults.counts))}`);
   console.log(`  ${journals.size} runs, continuations included: ${list(tally(endings))}`);
   console.log(
     `  ${takeOvers.length} take-overs, ${lines.length} lines, ${interrupted.length} interrupted calls, ` +
-      `${acknowledged.length} acknowledged steering messages, ${repeats} public events repeated`,
+      `${workload.steering.length} acknowledged steering messages, ${repeats} public events repeated`,
   );
 }

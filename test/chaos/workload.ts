@@ -2,43 +2,24 @@ import { join } from "node:path";
 import { isAlive, ownerToken, registeredApis } from "../../infra/api-registry.ts";
 import { pause } from "../../infra/async/pause.ts";
 import { openHome } from "../../infra/home.ts";
-import type { StartRun } from "../../schemas/api/runs.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
 import { StintClient } from "../../services/edges/client/client.ts";
 import { type ScriptedModel, type ScriptedRequest, startScriptedModel } from "../support/scripted-model.ts";
+import { kinds } from "./kinds.ts";
 import { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
-export const AGENT_LIMIT = 4;
+export const STEERING = /<steer-[\d-]+>/g;
 const GIVE_UP_MS = 120_000;
-
-/** What a run is put through. Each entry is equally likely. */
-const KINDS = [
-  "plain",
-  "long",
-  "long",
-  "continued",
-  "limited",
-  "backoff",
-  "paused",
-  "stopped",
-  "steered",
-  "steered",
-] as const;
-export type Kind = (typeof KINDS)[number];
-
-const SETTINGS: Partial<Record<Kind, StartRun["settings"]>> = {
-  continued: { max_turns: 2, turn_limit_restarts: 2 },
-  steered: { max_turns: 2, turn_limit_restarts: 5 },
-  limited: { max_concurrent_runs: AGENT_LIMIT },
-};
+const DRAWS = Object.entries(kinds).flatMap(([name, { weight = 1 }]) => Array<string>(weight).fill(name));
 
 /** The users and the model: it asks for runs through the API, and remembers what it was promised. */
 export class Workload {
-  readonly accepted = new Map<string, Kind>();
-  /** By its text. A message whose request broke off may have been stored or not. */
-  readonly steering = new Map<string, { isAcknowledged: boolean }>();
+  /** The name of each run's kind. */
+  readonly accepted = new Map<string, string>();
+  /** The messages that were acknowledged. */
+  readonly steering: string[] = [];
   /** For each steering message, the most times that one request to the model held it. */
   readonly seenByModel = new Map<string, number>();
   /** Each tool call appends a line of its own to this file. */
@@ -68,39 +49,44 @@ export class Workload {
   /** Starts one run, and does to it what its kind says. */
   async drive(index: number) {
     const random = new Random(this.#seed, `run ${index}`);
-    const kind = random.pick(KINDS);
+    const kind = random.pick(DRAWS);
+    const { workspace = "chaos", settings, meddle } = kinds[kind]!;
     const runId = `chaos-${index}`;
     const params = { runId };
     const credentials = callerCredentials(this.#model.env);
     // One task in fifty is too large for a NATS message.
     const padding = index % 50 === 7 ? "\nMore detail.".repeat(50_000) : "";
     const body = {
-      workspace: kind === "limited" ? "limited" : "chaos",
+      workspace,
       runId,
       prompt: `Task ${runId} is ${kind}.${padding}`,
       folder: this.#folder,
       inPlace: true,
-      settings: SETTINGS[kind],
+      settings,
       credentials,
     };
     await this.ask((api) => api.call("POST /v1/runs", { body }));
     this.accepted.set(runId, kind);
 
+    let messages = 0;
     await pause(random.between(0, 1000));
-    if (kind === "stopped") await this.ask((api) => api.call("POST /v1/runs/{runId}/stop", { params, body: {} }));
-    if (kind === "paused") {
-      await this.ask((api) => api.call("POST /v1/runs/{runId}/pause", { params }).catch(unlessEnded));
-      await pause(random.between(0, 2000));
-      await this.ask((api) => api.call("POST /v1/runs/{runId}/resume", { params }).catch(unlessEnded));
-    }
-    for (let count = 0; kind === "steered" && count < 3; count++) {
-      const text = `<steer ${index}.${count}>`;
-      const isAcknowledged = await this.ask((api) =>
-        api.call("POST /v1/runs/{runId}/steer", { params, body: { text, credentials } }).then(() => true, unlessCut),
-      );
-      this.steering.set(text, { isAcknowledged });
-      await pause(random.between(0, 1500));
-    }
+    await meddle?.({
+      random,
+      steer: async () => {
+        // Its id makes it safe to send again after a broken connection.
+        const messageId = `steer-${index}-${messages++}`;
+        const message = { text: `<${messageId}>`, messageId, credentials };
+        await this.ask((api) => api.call("POST /v1/runs/{runId}/steer", { params, body: message }));
+        this.steering.push(message.text);
+      },
+      command: async (name) => {
+        await this.ask((api) =>
+          name === "stop"
+            ? api.call("POST /v1/runs/{runId}/stop", { params, body: {} })
+            : api.call(`POST /v1/runs/{runId}/${name}`, { params }).catch(unlessEnded),
+        );
+      },
+    });
   }
 
   /** Tries the copies of the API in turn, as a load balancer would, until one answers. */
@@ -122,21 +108,25 @@ export class Workload {
 
   async #reply({ messages, replies }: ScriptedRequest) {
     const said = messages.flatMap(({ role, text }) => (role === "user" ? text : [])).join("\n");
-    const steering = said.match(/<steer [\d.]+>/g) ?? [];
+    const steering = said.match(STEERING) ?? [];
     for (const text of steering) {
       const times = steering.filter((other) => other === text).length;
       this.seenByModel.set(text, Math.max(times, this.seenByModel.get(text) ?? 0));
     }
 
     const [, runId, kind] = /Task (\S+) is (\w+)\./.exec(said) ?? [];
-    if (runId && kind === "backoff" && replies === 1 && !this.#refused.has(runId)) {
+    // A message that came after the ending has a run of its own.
+    if (!runId || !kind) return "Done.";
+    const { turns = 2, replyMs = 300, twist } = kinds[kind]!;
+    if (twist === "backOff" && replies === 1 && !this.#refused.has(runId)) {
       this.#refused.add(runId);
       // Too long to hold a worker for, so the scheduler has to wake the run.
       return { status: 429, headers: { "retry-after": "6" } };
     }
-    await pause(kind === "long" ? 900 : 300);
-    const turns = !runId ? 0 : said.includes("[Auto-continuation") ? 1 : kind === "long" ? 8 : 2;
-    if (replies >= turns) return "Done.";
+    await pause(replyMs);
+    if (replies >= (said.includes("[Auto-continuation") ? 1 : turns)) return "Done.";
+    if (twist === "delegate" && replies === 0)
+      return { calls: [{ name: "task", input: { prompt: `Task ${runId}-help is plain.` } }] };
     // Some workers are hit between the line and the result.
     const append = (rest: string) => ({
       name: "bash",
@@ -148,10 +138,4 @@ export class Workload {
 
 function unlessEnded(error: unknown): void {
   if (!(error instanceof StintError && error.code === "run_ended")) throw error;
-}
-
-/** Sending a message again after a broken connection would be a second message. */
-function unlessCut(error: unknown): false {
-  if (error instanceof StintError && error.kind !== "unavailable") throw error;
-  return false;
 }

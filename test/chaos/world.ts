@@ -8,6 +8,13 @@ import { type Environment, ServeProcess, serviceNames } from "./serve-process.ts
 
 const WORKERS = 3;
 const COPIES = 2;
+const REACTING = "reacting services";
+
+export interface Layout {
+  isCluster: boolean;
+  /** Puts the reacting services together in each of their processes, which spares a small machine twenty starts. */
+  isCompact: boolean;
+}
 
 /** One copy of one service. Like a service manager, it starts the process again whenever that has ended. */
 export class Copy {
@@ -26,7 +33,11 @@ export class Copy {
   async #supervise(env: Environment, logPath: string) {
     while (this.#isWanted) {
       const record = (line: string) => appendFileSync(logPath, `${this.service} ${line}\n`);
-      this.process = new ServeProcess(["--only", this.service], env, record);
+      this.process = new ServeProcess(
+        this.service === REACTING ? ["--except", "worker,api"] : ["--only", this.service],
+        env,
+        record,
+      );
       const ending = await this.process.ended;
       const lastWords = this.process.output.slice(-20).join("\n");
       // Stint does not wait for a server that it has never reached: the address may be wrong.
@@ -47,7 +58,7 @@ export class Copy {
   }
 }
 
-/** NATS, Postgres and every service of Stint, each alone in its process and in several copies. */
+/** NATS, Postgres and every service of Stint, in several copies. */
 export class World {
   readonly folder = realpathSync(temporaryFolder("chaos"));
   readonly logPath = join(this.folder, "chaos.log");
@@ -56,7 +67,7 @@ export class World {
   env!: Environment;
   copies: Copy[] = [];
 
-  async start(isCluster: boolean) {
+  async start({ isCluster, isCompact }: Layout) {
     this.nats = await (isCluster ? startNatsCluster() : startNats());
     this.postgres = await startPostgresCluster();
     this.env = {
@@ -67,7 +78,8 @@ export class World {
       STINT_NATS_URL: this.nats.url,
       STINT_DATABASE_URL: this.postgres.url,
     };
-    this.copies = (await serviceNames(this.env)).flatMap((service) =>
+    const services = isCompact ? ["worker", "api", REACTING] : await serviceNames(this.env);
+    this.copies = services.flatMap((service) =>
       Array.from({ length: service === "worker" ? WORKERS : COPIES }, () => new Copy(service, this.env, this.logPath)),
     );
     await Promise.all(

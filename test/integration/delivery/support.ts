@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test as base, vi } from "vitest";
+import { test as base, type TestAPI, vi } from "vitest";
 import type { Service } from "../../../infra/async/service.ts";
 import { openHome } from "../../../infra/home.ts";
 import { stamp } from "../../../infra/journal/commit.ts";
@@ -23,7 +23,7 @@ import { removeFolder, temporaryFolder } from "../../support/servers/test-server
 import { bash, TestStint, startedRun } from "../../support/stint.ts";
 
 /** These tests mostly wait for leases and outages, so they run at once. Each cleans up through its own `lab`. */
-export const test = base.extend<{ lab: Lab }>({
+export const test: TestAPI<{ lab: Lab }>["concurrent"] = base.extend<{ lab: Lab }>({
   // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
   async lab({}, use) {
     const lab = new Lab();
