@@ -36,8 +36,8 @@ export interface Outage {
 export interface Inbox {
   commandIds: readonly string[];
   steering: readonly Steering[];
-  /** The newer of the last pause and the last resume. */
-  pause?: Extract<RunCommand, { type: "run.pause_requested" | "run.resume_requested" }>;
+  /** Pauses and resumes, of which the last one counts. */
+  pauses: readonly Extract<RunCommand, { type: "run.pause_requested" | "run.resume_requested" }>[];
   /** The first answer to the open request for approval. */
   answer?: ApprovalAnswer;
   compact?: RunData<"run.compact_requested">;
@@ -88,7 +88,7 @@ export interface RunContext {
 export const emptyContext: RunContext = {
   item: 0,
   takeOversWithoutProgress: 0,
-  inbox: { commandIds: [], steering: [] },
+  inbox: { commandIds: [], steering: [], pauses: [] },
   steeringDelivered: [],
   advised: [],
   spend: noSpend(true),
@@ -114,5 +114,5 @@ export function setupIn({ setup }: RunContext): RunSetup {
 }
 
 export function isPaused({ inbox }: RunContext): boolean {
-  return inbox.pause?.type === "run.pause_requested";
+  return inbox.pauses.at(-1)?.type === "run.pause_requested";
 }

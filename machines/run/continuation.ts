@@ -56,7 +56,8 @@ export function commandsToPassOn({ inbox }: RunContext): RunCommand[] {
 
 /** Pausing or stopping a run does the same to all that work for it. */
 export function commandsForDescendants(inbox: Inbox): RunCommand[] {
-  const commands: RunCommand[] = inbox.pause ? [inbox.pause] : [];
+  // All of them, so that a pause which a slower dispatcher passes on after its resume is known by then.
+  const commands: RunCommand[] = [...inbox.pauses];
   if (inbox.stop?.only === false) {
     commands.push({ type: "run.stop_requested", data: { commandId: inbox.stop.commandId, only: false } });
   }

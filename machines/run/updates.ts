@@ -138,7 +138,7 @@ function receive(inbox: Inbox, command: RunCommand, at: string): Inbox {
       return inbox.stop?.only === false ? received : { ...received, stop: { ...command.data, at } };
     case "run.pause_requested":
     case "run.resume_requested":
-      return { ...received, pause: { type: command.type, data: command.data } };
+      return { ...received, pauses: [...inbox.pauses, { type: command.type, data: command.data }] };
     case "run.compact_requested":
       return { ...received, compact: command.data };
     case "approval.answered":

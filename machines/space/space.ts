@@ -148,7 +148,10 @@ function withWork(space: Space, work: Work): Space {
 }
 
 function commandAll(space: Space, command: RunCommand): Space {
-  return allWork(space).reduce((state, work) => withWork(state, { ...work, command }), space);
+  return allWork(space).reduce(
+    (state, work) => withWork(state, { ...work, commands: [...(work.commands ?? []), command] }),
+    space,
+  );
 }
 
 function without(space: Space, runId: string): Space {

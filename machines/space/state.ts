@@ -10,8 +10,8 @@ export interface Work {
   /** The agent's previous run in this space, whose tail the new one starts with. */
   previousRunId?: string;
   steering: (WorkOrder & { postedAt: string })[];
-  /** The pause or resume that a person's taking over or handing back means for it. */
-  command?: RunCommand;
+  /** The pauses and resumes that a person's taking over and handing back mean for it, in order. */
+  commands?: RunCommand[];
   /** The chains that make up the work: the ordered one, and any that outlived it after a stop of one run only. */
   chains: string[];
   closed: string[];

@@ -53,12 +53,12 @@ async function resolveAsks(platform: Platform, spaceId: string, origin: Origin):
 }
 
 /** Steering goes by the id of the run that it would get if it came too late. It comes before a resume. */
-function commandsFor({ steering, command }: Work): RunCommand[] {
+function commandsFor({ steering, commands = [] }: Work): RunCommand[] {
   const messages = steering.map(({ runId, task }): RunCommand => ({
     type: "run.steered",
     data: { commandId: runId, text: task },
   }));
-  return command ? [...messages, command] : messages;
+  return [...messages, ...commands];
 }
 
 async function lastRunOfChain(platform: Platform, runId: string): Promise<Run> {

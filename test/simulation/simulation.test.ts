@@ -80,8 +80,6 @@ test("the guarantees hold under crashes, freezes, repeats and any order", { time
   await fc.assert(property, {
     seed,
     numRuns,
-    interruptAfterTimeLimit: undefined,
-    endOnFailure: !!process.env.NOSHRINK,
   });
 
   // Faults that never met work in progress would prove nothing.
