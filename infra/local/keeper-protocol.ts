@@ -19,6 +19,7 @@ export type KeeperNotice =
   | { type: "joined"; isFirst: boolean; natsUrl: string | undefined }
   | { type: "refused"; reason: string }
   | { type: "restarting"; server: string; reason: string }
+  | { type: "cannotWrite"; server: string }
   | { type: "stopped" };
 
 export type Line<Out> = {

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { messageOf } from "../../schemas/errors.ts";
+import { spawnMindingDisk } from "./full-disk.ts";
 import {
   type JoinRequest,
   KEEPER_SOCKET,
@@ -13,7 +14,7 @@ import type { Lock } from "./lock.ts";
 import { settleNatsAccess } from "./nats-access.ts";
 import { diskBytes, natsCommand, natsConfig, natsUrl } from "./nats-server.ts";
 import { pgliteCommand } from "./pglite-server.ts";
-import { type ServerCommand, spawnServer } from "./server-process.ts";
+import type { ServerCommand } from "./server-process.ts";
 import { type Supervised, supervise } from "./supervise.ts";
 
 /** How long the servers wait for a process that died without leaving to be started again. */
@@ -105,8 +106,9 @@ export class Keeper {
   #start(name: "NATS" | "PGlite", command: ServerCommand): Supervised {
     if (this.#isEnding) throw new Error("the servers are stopping");
     const record = (text: string): void => console.error(`${new Date().toISOString()} ${name}: ${text}`);
+    const onGaveUp = (): void => this.#tellAll({ type: "cannotWrite", server: name });
     const server = supervise(
-      () => spawnServer(command, { onOutput: record, holds: this.#lock.forServers }),
+      () => spawnMindingDisk(command, { onOutput: record, holds: this.#lock.forServers }, onGaveUp),
       (reason) => {
         record(`ended with ${reason}`);
         this.#tellAll({ type: "restarting", server: name, reason });

@@ -35,6 +35,10 @@ export async function openLocalServers({ home, needs, log }: Options): Promise<L
 
   function onNotice(notice: KeeperNotice): void {
     if (notice.type === "restarting") log.warn({ reason: notice.reason }, `${notice.server} ended, restarting it`);
+    if (notice.type === "cannotWrite")
+      log.warn(
+        `${notice.server} cannot write to ${home.servers}. Work is paused, and goes on when that disk has room.`,
+      );
     if (notice.type === "stopped") {
       wereStopped = true;
       log.warn("the local servers were told to stop; waiting until they are started again");

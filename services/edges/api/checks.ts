@@ -1,5 +1,5 @@
-import { statfs } from "node:fs/promises";
 import { finishesWithin } from "../../../infra/async/pause.ts";
+import { freeBytes, FULL_DISK_BYTES } from "../../../infra/local/full-disk.ts";
 import { durabilityWarning } from "../../../infra/nats/durability.ts";
 import { journalEnds, queueDepths } from "../../../infra/nats/lag.ts";
 import { describeOutage, isStoreFull, type Outage } from "../../../infra/nats/outages.ts";
@@ -11,7 +11,6 @@ import { projectionProgress, whenReachable } from "./read-models.ts";
 const CHECK_TIMEOUT_MS = 20_000;
 const LAG_WARNING_EVENTS = 1000;
 const LOW_DISK_BYTES = 2 ** 30;
-const FULL_DISK_BYTES = 16 * 2 ** 20;
 const SHOWN_PARKED_EVENTS = 10;
 
 type Finding = Omit<Check, "name">;
@@ -63,8 +62,7 @@ async function storage(platform: Platform): Promise<Finding> {
   const { store, home } = platform;
   const outage = await findOutage(platform);
   if (outage?.storeFull) return { state: "failed", detail: outage.reason };
-  const { bavail, bsize } = await statfs(home.root);
-  const free = bavail * bsize;
+  const free = freeBytes(home.root);
   // On a full disk, NATS 2.15 does not say so but stops answering.
   const used = outage ? "" : `${mib((await store.manager.getAccountInfo()).storage)} stored; `;
   const detail = `${used}${mib(free)} free on the disk of ${home.root}`;
@@ -72,7 +70,7 @@ async function storage(platform: Platform): Promise<Finding> {
   return free < FULL_DISK_BYTES
     ? {
         state: "failed",
-        detail: `The disk is full: ${detail}. Free some space, and restart NATS if it does not answer then.`,
+        detail: `The disk is full: ${detail}. Free some space. A NATS of your own may then need a restart.`,
       }
     : { state: "warning", detail: `${detail}. Work pauses when the disk is full.` };
 }

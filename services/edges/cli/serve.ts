@@ -31,6 +31,7 @@ export async function serve({ only, except, host, port, maxRuns, drain, idleExit
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, () => {
       if (signals++ > 0) process.exit(EXIT_ERROR);
+      log.info(`draining after ${signal}; a second signal leaves at once`);
       starting.then((runtime) => runtime.stop()).catch(() => {});
     });
   }
