@@ -7,6 +7,7 @@ import {
   Provider,
 } from "../../schemas/credentials.ts";
 import { StintError } from "../../schemas/errors.ts";
+import { MIN_KEY_CHARS } from "../models/failure.ts";
 import { checked } from "./checked.ts";
 import { REFRESH_TIMEOUT_MS, requestTokens } from "./token-endpoint.ts";
 import type { Vault } from "./vault.ts";
@@ -32,6 +33,7 @@ const nameOf = (provider: Provider): string => `provider.${provider}`;
 export class HostCredentials {
   readonly #vault: Vault;
   readonly #pending = new Map<Provider, Promise<HostCredential | undefined>>();
+  readonly #latest = new Map<Provider, OAuthCredential>();
 
   constructor(vault: Vault) {
     this.#vault = vault;
@@ -69,12 +71,20 @@ export class HostCredentials {
     return (await this.#read(provider))?.credential;
   }
 
+  /** The OAuth tokens that this process has last handed out, for runs under way to hide in their output. */
+  get latestTokens(): string[] {
+    const tokens = [...this.#latest.values()].flatMap(({ accessToken, refreshToken }) => [accessToken, refreshToken]);
+    return tokens.filter(({ length }) => length >= MIN_KEY_CHARS);
+  }
+
   /** With an OAuth token that is good to use now. */
-  getFresh(provider: Provider): Promise<HostCredential | undefined> {
+  async getFresh(provider: Provider): Promise<HostCredential | undefined> {
     const pending =
       this.#pending.get(provider) ?? this.#keepFresh(provider).finally(() => this.#pending.delete(provider));
     this.#pending.set(provider, pending);
-    return pending;
+    const credential = await pending;
+    if (credential?.type === "oauth") this.#latest.set(provider, credential);
+    return credential;
   }
 
   async #read(provider: Provider): Promise<(HostRecord & { revision: number }) | undefined> {

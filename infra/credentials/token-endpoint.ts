@@ -8,7 +8,7 @@ export const REFRESH_TIMEOUT_MS = 15_000;
 /** For a server that does not say how long its token lasts. */
 const ASSUMED_LIFETIME_SECONDS = 900;
 
-const Grant = z.object({
+export const Grant = z.object({
   access_token: Token,
   refresh_token: Token.optional().catch(undefined),
   expires_in: z.coerce.number().positive().max(1e9).catch(ASSUMED_LIFETIME_SECONDS),

@@ -24,18 +24,25 @@ import { changedPaths } from "./store.ts";
 export async function deleteWorktree(dir: string, { force = false }: { force?: boolean } = {}): Promise<void> {
   const yard = yardOf(dir);
   if (hasManifest(dir)) {
-    const unsaved = force ? [] : await unsavedWork(await readManifest(dir));
-    if (unsaved.length > 0) {
-      const message = `The space has unsaved work: ${inBrief(unsaved)}. Apply it first, or delete with --force.`;
-      throw new StintError("conflict", "unsaved_work", message);
-    }
+    if (!force) await checkSaved(dir);
     await mkdir(yard, { recursive: true, mode: 0o700 });
     await rename(dir, join(yard, randomUUID()));
   }
-  if (!existsSync(yard)) return;
-  // Some tools leave folders that their owner may not write to, such as Go's module cache.
-  await execa("chmod", ["-R", "u+rwX", yard], { reject: false });
-  await rm(yard, { recursive: true, force: true });
+  await removeTree(yard);
+}
+
+export async function checkSaved(dir: string): Promise<void> {
+  const unsaved = hasManifest(dir) ? await unsavedWork(await readManifest(dir)) : [];
+  if (unsaved.length === 0) return;
+  const message = `The space has unsaved work: ${inBrief(unsaved)}. Apply it first, or delete with --force.`;
+  throw new StintError("conflict", "unsaved_work", message);
+}
+
+/** Some tools leave folders that their owner may not write to, such as Go's module cache. */
+export async function removeTree(path: string): Promise<void> {
+  if (!existsSync(path)) return;
+  await execa("chmod", ["-R", "u+rwX", path], { reject: false });
+  await rm(path, { recursive: true, force: true });
 }
 
 async function unsavedWork(opened: Opened): Promise<string[]> {

@@ -30,6 +30,7 @@ export function settingsForSubagent(parent: RunContext, own: RunSettings, detach
     ...own,
     sandbox: own.sandbox === "off" && above.sandbox === "off" ? "off" : "auto",
     network: own.network === "on" && above.network === "on" ? "on" : "off",
+    approval_timeout_seconds: above.approval_timeout_seconds && own.approval_timeout_seconds,
     sandbox_readable: shared(own.sandbox_readable, above.sandbox_readable),
     secrets: shared(own.secrets, above.secrets),
     env: sharedKeys(own.env, above.env),

@@ -5,6 +5,7 @@ import { authRoutes } from "./auth.ts";
 import { budgetRoutes } from "./budgets.ts";
 import { configRoutes } from "./config.ts";
 import { goalRoutes } from "./goals.ts";
+import { guardrailRoutes } from "./guardrails.ts";
 import { noticeRoutes } from "./notices.ts";
 import { pipelineRoutes } from "./pipelines.ts";
 import { replayRoutes } from "./replay.ts";
@@ -19,6 +20,7 @@ export const routes = {
   ...runRoutes,
   ...approvalRoutes,
   ...worktreeRoutes,
+  ...guardrailRoutes,
   ...authRoutes,
   ...configRoutes,
   ...spaceRoutes,

@@ -22,6 +22,7 @@ export async function placeFor(
   if (folder !== undefined && !isAbsolute(folder))
     refuse(`The folder ${folder} is relative. Give its absolute path on the server.`);
   if (wish.inPlace) {
+    if (wish.repositories || wish.pullRequest) refuse("--repo and --pr choose what is copied. Leave out --in-place.");
     return { kind: "inPlace", host: hostname(), path: folder ?? refuse("To work in place, name the folder.") };
   }
   const repositories = pin(await sourcesFor(workspace, folder, wish.repositories), wish.pullRequest);
@@ -45,14 +46,15 @@ async function sourcesFor(
   folder?: string,
   chosen?: string[],
 ): Promise<RepositorySource[]> {
-  const registered = settings.repositories ?? {};
+  const registered = new Map(Object.entries(settings.repositories ?? {}));
   const calling = folder === undefined ? undefined : await findCheckout(folder);
-  const names = chosen ?? Object.keys(registered);
+  const names = [...new Set(chosen ?? registered.keys())];
   if (names.length === 0) return calling && folder ? [{ source: folder, at: "workingTree" }] : [];
 
   return names.map((name) => {
     const written =
-      registered[name] ?? refuse(`The workspace has no repository ${name}. Add it under repositories in stint.yaml.`);
+      registered.get(name) ??
+      refuse(`The workspace has no repository ${name}. Add it under repositories in stint.yaml.`);
     const source = URL_LIKE.test(written) ? written : resolve(base ?? "/", written);
     return { name, source, at: source === calling?.top ? "workingTree" : "defaultBranch" };
   });

@@ -12,6 +12,7 @@ import { findViolation } from "../../infra/sandbox/violation.ts";
 import { wrap } from "../../infra/sandbox/wrap.ts";
 import { MODES } from "../../machines/modes.ts";
 import type { RunRequest, RunSetup } from "../../schemas/run.ts";
+import { privateFoldersOf } from "../common/folders.ts";
 
 export type Folders = Pick<RunSetup, "root" | "workdir" | "scratchDir">;
 
@@ -23,11 +24,10 @@ export class Confinement {
   readonly folders: Folders;
   /** Added to the clean environment. */
   readonly env: Environment;
-  /** What no output may show. */
-  readonly secrets: readonly string[];
   readonly #platform: Platform;
   readonly #request: RunRequest;
   readonly #readOnly: boolean;
+  #secrets: readonly string[];
   #policy: SandboxPolicy | undefined;
 
   private constructor(
@@ -42,7 +42,7 @@ export class Confinement {
     this.sandbox = parts.sandbox;
     this.folders = parts.folders;
     this.env = parts.env;
-    this.secrets = parts.secrets;
+    this.#secrets = parts.secrets;
   }
 
   static async open(
@@ -73,10 +73,15 @@ export class Confinement {
     );
   }
 
-  /** The home and the temporary folder outlast a run, so that a space keeps its caches. */
+  /** What no output may show. It is the same array until an OAuth token has been renewed. */
+  get secrets(): readonly string[] {
+    const added = this.#platform.credentials.host.latestTokens.filter((token) => !this.#secrets.includes(token));
+    if (added.length > 0) this.#secrets = [...this.#secrets, ...added];
+    return this.#secrets;
+  }
+
   get privateFolders(): { home: string; temp: string } {
-    const folder = join(this.#platform.home.root, "private", this.#request.spaceId);
-    return { home: join(folder, "home"), temp: join(folder, "tmp") };
+    return privateFoldersOf(this.#platform.home, this.#request.spaceId);
   }
 
   wrap(command: Command): Command {

@@ -17,6 +17,7 @@ import { claimRun } from "./claim.ts";
 import { driveRun } from "./drive.ts";
 import { Hold } from "./hold.ts";
 import { Owners } from "./owners.ts";
+import { SpaceRules } from "./space-rules.ts";
 import { builtInTools } from "./tools/built-in.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Workbench } from "./workbench.ts";
@@ -56,6 +57,7 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
     identity,
     owners: new Owners(platform.store, identity.workerId),
     processes: new ProcessSupervisor({ storeId: platform.store.id, env: options.env }),
+    spaceRules: new SpaceRules(platform),
     clock: new AwakeClock(),
     tools: options.tools ?? builtInTools,
   };
@@ -112,6 +114,7 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
         await finishesWithin(HAND_BACK_MS, drained);
       }
       stopListening();
+      bench.spaceRules.close();
       await bench.processes.close();
     },
   };

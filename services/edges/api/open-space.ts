@@ -36,6 +36,10 @@ export async function openSpace(
         `The space ${spaceId} works in its own copy. Leave out --in-place, or start a new space.`,
       );
     }
+    if (request.repositories || request.pullRequest) {
+      const message = `The space ${spaceId} has its repositories already. Leave out --repo and --pr, or start a new space.`;
+      throw new StintError("invalid", "place_fixed", message);
+    }
     return undefined;
   }
   const place = await placeFor(home, spaceId, workspace, request);

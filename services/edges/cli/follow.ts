@@ -1,9 +1,10 @@
 import type { RunReport, StartedRun } from "../../../schemas/api/runs.ts";
 import type { StreamItem } from "../../../schemas/api/stream.ts";
 import type { StintClient } from "../client/client.ts";
+import { hasTerminal, TerminalApprover } from "./approver.ts";
 import { exitCodeOf } from "./exit-codes.ts";
 import { type JsonOption, print, printJson, say } from "./output.ts";
-import { formatEnding } from "./render/format.ts";
+import { counted, formatEnding } from "./render/format.ts";
 import { isPartial, openProgress } from "./render/progress.ts";
 
 type FollowOptions = JsonOption & { steps: boolean };
@@ -35,6 +36,10 @@ export async function runTaking(client: StintClient, { run, steeringId }: Starte
 async function watch(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
   const progress =
     options.steps && !options.json ? await openProgress({ stream: process.stderr, brief: true }) : undefined;
+  const approver =
+    options.steps && hasTerminal()
+      ? new TerminalApprover(client, runId, (talk) => (progress ? progress.alone(talk) : talk()))
+      : undefined;
   // The answer and a last error are printed with the result. Only what comes next shows that a segment is neither.
   let held: StreamItem[] = [];
   try {
@@ -42,6 +47,7 @@ async function watch(client: StintClient, runId: string, options: FollowOptions)
       params: { runId },
       query: { follow: true },
     })) {
+      approver?.notice(item);
       const mayBeLast = (item.type === "text" && !isPartial(item)) || (item.type === "error" && !item.retryAt);
       if (mayBeLast) held.push(item);
       else if (item.type === "usage" || item.type === "done") progress?.show(item);
@@ -51,6 +57,7 @@ async function watch(client: StintClient, runId: string, options: FollowOptions)
       }
     }
   } finally {
+    await approver?.close();
     progress?.close();
   }
 }
@@ -61,6 +68,8 @@ async function printResult(client: StintClient, runId: string, options: JsonOpti
   else if (report.answer) print(report.answer);
   if (report.error) say(`stint: ${report.error}`);
   if (!options.json) say(formatEnding(report));
+  if (!options.json && report.denied.length > 0)
+    say(`Guardrails refused ${counted(report.denied.length, "call")}. See why with: stint logs ${runId}`);
   if (canGoOn(report)) say(`Go on with: stint run --space ${report.spaceId} "continue"`);
   process.exitCode = exitCodeOf(report);
 }

@@ -32,3 +32,9 @@ export function commaList(text: string, earlier: string[] = []): string[] {
       .filter(Boolean),
   ];
 }
+
+export function pullRequest(text: string): { repository?: string; number: number } {
+  const [, repository, number] = /^(?:([^#]+)#|#)?([1-9]\d*)$/.exec(text) ?? [];
+  if (!number) throw new InvalidArgumentError("Give its number, as in 123 or NAME#123.");
+  return { repository, number: Number(number) };
+}

@@ -8,6 +8,7 @@ import { addConfigCommands } from "./commands/config.ts";
 import { addControlCommands } from "./commands/control.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addGoalCommands } from "./commands/goal.ts";
+import { addGuardrailCommands } from "./commands/guardrails.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
 import { addMemoryCommands } from "./commands/memory.ts";
@@ -27,11 +28,12 @@ const COMMANDS = [
   addInspectCommands,
   addControlCommands,
   addApprovalCommands,
-  addWorktreeCommands,
+  addGuardrailCommands,
   addAuthCommands,
   addConfigCommands,
   addSpaceCommands,
   addMemoryCommands,
+  addWorktreeCommands,
   addBudgetCommands,
   addAgentCommands,
   addGoalCommands,

@@ -4,7 +4,7 @@ import type { Confinement } from "../confinement.ts";
 import type { Hold } from "../hold.ts";
 import type { CallContext } from "../tools/tool.ts";
 
-export function callContext(hold: Hold, { folders, env, secrets }: Confinement, callId: string): CallContext {
+export function callContext(hold: Hold, { folders, env, secrets, sandbox }: Confinement, callId: string): CallContext {
   const { bench, request, signal, watchdog, live, processes } = hold;
   return {
     root: folders.root,
@@ -16,6 +16,7 @@ export function callContext(hold: Hold, { folders, env, secrets }: Confinement, 
     env,
     secrets,
     processes,
+    endsLeftovers: sandbox.kind === "bubblewrap",
     onOutput(text) {
       watchdog.heard();
       live.add({ type: "toolOutput", text, callId });

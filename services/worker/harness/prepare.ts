@@ -1,5 +1,4 @@
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
 import { messagesBefore } from "../../../machines/prompt/conversation.ts";
@@ -10,6 +9,7 @@ import { spaceEntity } from "../../../machines/space/space.ts";
 import type { Space } from "../../../machines/space/state.ts";
 import { cutMiddle } from "../../../machines/text/cut.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
+import { scratchFolderOf } from "../../common/folders.ts";
 import type { Hold } from "../hold.ts";
 import { discoverMcpTools } from "../mcp/tools.ts";
 import { readProjectFiles } from "../prompt/project-files.ts";
@@ -37,7 +37,7 @@ export async function prepare(hold: Hold): Promise<void> {
 async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   const { request, bench } = hold;
   const { settings } = request;
-  const scratchDir = join(bench.platform.home.root, "scratch", request.rootRunId);
+  const scratchDir = scratchFolderOf(bench.platform.home, request.rootRunId);
   const { windowTokens, credentialSource, notice } = request.shell ? NO_MODEL : await hold.model();
   const workplace = await openWorkplace(
     hold,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { z } from "zod";
 import type { Command } from "../../../infra/processes/scope.ts";
 import { StintError } from "../../../schemas/errors.ts";
@@ -6,6 +7,10 @@ import { Redactor } from "./output/redact.ts";
 import { SpillFile } from "./output/spill-file.ts";
 import { type CommandLimits, runCommand, startLimited } from "./run-command.ts";
 import { type ToolContext, defineTool } from "./tool.ts";
+
+const STOP_POLL_MS = 50;
+const LONE_AMPERSAND = /(?<![&<>|])&(?![&>])/;
+const LEFTOVERS_NOTE = "[what this command left running has been ended: start it with background: true to keep it]";
 
 export const bash = defineTool({
   name: "bash",
@@ -26,7 +31,7 @@ export const bash = defineTool({
   async run({ command, timeout_seconds, background }, context) {
     const shell = {
       file: "bash",
-      args: ["-c", "--", command],
+      args: ["-c", "--", context.endsLeftovers ? mindingJobs(command, background) : command],
       cwd: context.workdir,
       env: await context.prepareEnvironment(),
     };
@@ -34,6 +39,12 @@ export const bash = defineTool({
     return runCommand(shell, { timeoutSeconds: timeout_seconds ?? context.settings.timeout_seconds }, context);
   },
 });
+
+/** Where jobs end with their shell, a background command waits for its own, and any other says what became of them. */
+function mindingJobs(command: string, background = false): string {
+  if (!LONE_AMPERSAND.test(command)) return command;
+  return `trap '${background ? "wait" : `[ -z "$(jobs -pr)" ] || echo "${LEFTOVERS_NOTE}"`}' EXIT; ${command}`;
+}
 
 async function startInBackground(shell: Command, limits: CommandLimits, context: ToolContext): Promise<string> {
   const file = new SpillFile(context.scratchDir);
@@ -44,19 +55,25 @@ async function startInBackground(shell: Command, limits: CommandLimits, context:
     if (file.failure !== undefined) {
       throw new StintError("unavailable", "scratch_unwritable", `Not run: its output has no file. ${file.failure}`);
     }
-    const { pid, ending, outputClosed } = await startLimited(
+    const { ending, outputClosed, interrupt } = await startLimited(
       shell,
       limits,
       (chunk) => file.write(redactor.push(chunk)),
       context,
     );
-    void Promise.all([ending, outputClosed]).then(([{ notes }]) => {
-      void file.write(redactor.end(Buffer.from(`\n${notes.join("\n") || "[exit code 0]"}\n`)));
+    // A sandboxed command cannot signal another one's processes, but all of them share the scratch folder.
+    const stopFile = `${file.path}.stop`;
+    const watch = setInterval(() => existsSync(stopFile) && interrupt(), STOP_POLL_MS).unref();
+    void Promise.all([ending, outputClosed]).then(([{ notes, exitCode }]) => {
+      clearInterval(watch);
+      void file.write(redactor.end(Buffer.from(`\n${notes.join("\n") || `[exit code ${exitCode}]`}\n`)));
       return file.close();
     });
-    return `Started in the background. It ends with this task, or on \`kill -- -${pid}\`.\n[output: ${file.path}]`;
+    return `Started in the background. It ends with this task, or a moment after \`touch ${shellWord(stopFile)}\`.\n[output: ${file.path}]`;
   } catch (error) {
     await file.close();
     throw error;
   }
 }
+
+const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;

@@ -19,7 +19,7 @@ export interface CommandEnding extends ToolReply {
   notes: string[];
 }
 
-interface LimitedCommand extends Pick<StartedCommand, "pid" | "outputClosed"> {
+interface LimitedCommand extends Pick<StartedCommand, "outputClosed"> {
   /** When the command was cut short, this waits until all of its processes are gone. */
   ending: Promise<CommandEnding>;
   interrupt: () => void;
@@ -60,7 +60,7 @@ export async function startLimited(
     if (typeof first !== "number") return ended;
     return { exitCode: first, notes: first === 0 ? [] : [`[exit code ${first}]`], isError: first !== 0 };
   });
-  return { pid: started.pid, outputClosed: started.outputClosed, ending, interrupt: () => cutShort({}) };
+  return { outputClosed: started.outputClosed, ending, interrupt: () => cutShort({}) };
 }
 
 /** Runs a command to its end and prints its output. An abort ends it, and then throws. */

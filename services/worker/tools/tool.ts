@@ -21,6 +21,8 @@ export interface CallContext {
   /** Values that no result, live output or output file may show. Pass the same array each time. */
   secrets: readonly string[];
   processes: ProcessScope;
+  /** True under a sandbox that ends all of a command's processes with the first one. */
+  endsLeftovers?: boolean;
   /** Output of a call that is still running: at most ten pieces a second, of at most 4 KB each. */
   onOutput: (text: string) => void;
   /** Says that the tool is inside a time-out of its own, which is not silence, until it calls what this returns. */

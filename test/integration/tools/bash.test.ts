@@ -158,7 +158,7 @@ describe("a background command", () => {
   test("can be ended as its result says", async () => {
     const { call } = toolBench();
     const { output } = await call("bash", { command: "sleep 600", background: true });
-    await call("bash", { command: /`(kill .+)`/.exec(output)![1] });
+    await call("bash", { command: /`(touch .+)`/.exec(output)![1] });
     await expect.poll(() => readFileSync(fileOf(output)!, "utf8"), soon).toContain("[exit code 143]");
   });
 

@@ -6,6 +6,7 @@ import { authHandlers } from "./auth.ts";
 import { budgetHandlers } from "./budgets.ts";
 import { configHandlers } from "./config.ts";
 import { goalHandlers } from "./goals.ts";
+import { guardrailHandlers } from "./guardrails.ts";
 import { noticeHandlers } from "./notices.ts";
 import { pipelineHandlers } from "./pipelines.ts";
 import { replayHandlers } from "./replay.ts";
@@ -19,6 +20,7 @@ export const handlers: Handlers<RouteName> = {
   ...runHandlers,
   ...approvalHandlers,
   ...worktreeHandlers,
+  ...guardrailHandlers,
   ...authHandlers,
   ...configHandlers,
   ...spaceHandlers,

@@ -1,17 +1,19 @@
 import { text as readAll } from "node:stream/consumers";
 import { type Command, Option } from "commander";
+import type { PlaceWish } from "../../../../schemas/api/place.ts";
 import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
 import { messageOf, StintError } from "../../../../schemas/errors.ts";
 import type { Mode } from "../../../../schemas/mode.ts";
 import type { StintClient } from "../../client/client.ts";
+import { hasTerminal } from "../approver.ts";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { EXIT_CANCELLED } from "../exit-codes.ts";
 import { followMessage, followToEnd, runTaking } from "../follow.ts";
-import { dollarsAsCents, modeOption, wholeNumber } from "../options.ts";
+import { commaList, dollarsAsCents, modeOption, pullRequest, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
-import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
+import { fromWorkspace, type LocalWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
 interface RunOptions extends JsonOption {
   agent?: string;
@@ -24,6 +26,9 @@ interface RunOptions extends JsonOption {
   space?: string;
   continue?: boolean;
   inPlace?: boolean;
+  repo?: string[];
+  pr?: PlaceWish["pullRequest"];
+  approvalTimeout?: number;
   detach?: boolean;
   id?: string;
 }
@@ -42,6 +47,9 @@ export function addRunCommands(program: Command): void {
     .addOption(new Option("--continue", "go on in the space of this workspace's latest run").conflicts("space"))
     .addOption(modeOption())
     .option("--in-place", "work in the current folder, and not in a copy of its repository")
+    .option("--repo <names>", "copy only these of the workspace's repositories", commaList)
+    .option("--pr <[name#]number>", "start from this pull request's head", pullRequest)
+    .option("--approval-timeout <seconds>", "how long a call waits for approval; 0 denies it at once", wholeNumber)
     .addOption(new Option("--sandbox <when>", "off runs commands without one").choices(["auto", "off"]))
     .option("--detach", "print the run's id and return at once")
     .option("--id <run-id>", "choose the run's id; asking again with it starts no second run")
@@ -69,6 +77,8 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
       prompt,
       folder: workspace.folder,
       inPlace: options.inPlace,
+      repositories: options.repo,
+      pullRequest: options.pr,
       mode: options.mode,
       agent: options.agent,
       runId: options.id,
@@ -79,6 +89,7 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
         turn_limit_restarts: options.restarts,
         max_chain_cost_cents: options.maxCost,
         sandbox: options.sandbox,
+        approval_timeout_seconds: options.approvalTimeout ?? (lacksApprover(options, workspace) ? 0 : undefined),
       },
     },
   });
@@ -91,6 +102,12 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
   if (!options.detach) await followMessage(client, started, { json: options.json, steps: true });
   else if (options.json) printJson(started.run);
   else print(started.run.runId);
+}
+
+/** A script that waits for its run cannot be asked, and nothing says that somebody watches the inbox for it. */
+function lacksApprover({ detach }: RunOptions, { settings }: LocalWorkspace): boolean {
+  const layers = [settings.defaults, ...Object.values(settings.agents ?? {})];
+  return !detach && !hasTerminal() && layers.every((layer) => layer?.approval_timeout_seconds === undefined);
 }
 
 async function latestSpace(client: StintClient, workspace: string): Promise<string> {

@@ -11,6 +11,8 @@ const PREVIEW_LINES = 5;
 
 export interface Progress {
   show(item: StreamItem): void;
+  /** Leaves the screen to `talk`, and shows afterwards what came meanwhile. */
+  alone(talk: () => Promise<void>): Promise<void>;
   close(): void;
 }
 
@@ -21,19 +23,28 @@ export async function openProgress(style: TranscriptStyle): Promise<Progress> {
     const text = isPartial(item) ? undefined : transcriptOf(item, style);
     if (text !== undefined) stream.write(`${text}\n`);
   };
-  if (!stream.isTTY || process.env.TERM === "dumb") return { show: writeLasting, close() {} };
+  if (!stream.isTTY || process.env.TERM === "dumb") return { show: writeLasting, alone: (talk) => talk(), close() {} };
 
   const region = (await import("log-update")).createLogUpdate(stream, { showCursor: true });
   let status: Status = { preview: "", openCalls: [] };
   let frame = 0;
-  const timer = setInterval(() => region(drawStatus(status, frame++, stream)), FRAME_MS);
+  let held: StreamItem[] | undefined;
+  const timer = setInterval(() => held ?? region(drawStatus(status, frame++, stream)), FRAME_MS);
   liveStatus.clear = () => region.clear();
   return {
     show(item) {
       status = statusAfter(status, item);
       if (isPartial(item)) return;
       region.clear();
-      writeLasting(item);
+      if (held) held.push(item);
+      else writeLasting(item);
+    },
+    async alone(talk) {
+      const items: StreamItem[] = (held = []);
+      region.clear();
+      await talk();
+      held = undefined;
+      items.forEach(writeLasting);
     },
     close() {
       clearInterval(timer);
