@@ -57,6 +57,15 @@ export class Vault {
     }
   }
 
+  /** The stored value, or else what `make` gives, which is stored unless another writer gets in first. */
+  async getOrPut(name: string, make: () => unknown): Promise<unknown> {
+    for (;;) {
+      const entry = await this.#bucket.get(name);
+      if (entry?.operation === "PUT") return this.#open(name, entry.value);
+      await this.replace(name, make(), entry?.revision ?? 0);
+    }
+  }
+
   /** Removes earlier revisions too. Returns false when there was nothing to remove. */
   async delete(name: string): Promise<boolean> {
     if ((await this.#bucket.get(name))?.operation !== "PUT") return false;

@@ -21,6 +21,11 @@ export class WorkspaceSecrets {
     await this.#vault.put(nameOf(workspace, name), checked(SecretValue, value, "The secret's value"));
   }
 
+  /** Of several callers that find none, all get the first one's. */
+  async getOrMake(workspace: string, name: string, make: () => string): Promise<string> {
+    return SecretValue.parse(await this.#vault.getOrPut(nameOf(workspace, name), make));
+  }
+
   async delete(workspace: string, name: string): Promise<boolean> {
     return this.#vault.delete(nameOf(workspace, name));
   }

@@ -23,9 +23,9 @@ export function agentFor(url: string): Promise<Dispatcher> {
 /** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */
 export async function send(url: string, { headers, body, signal }: HttpRequest): Promise<HttpResponse> {
   const agent = await agentFor(url);
-  const { origin, pathname: path } = new URL(url);
+  const { origin, pathname, search } = new URL(url);
   const method = body === undefined ? "GET" : "POST";
-  return agent.request({ origin, path, method, headers, body, signal, ...NO_TIMEOUTS });
+  return agent.request({ origin, path: pathname + search, method, headers, body, signal, ...NO_TIMEOUTS });
 }
 
 /** Reads little more than `maxBytes`, and drops the rest. */

@@ -36,10 +36,13 @@ interface Surroundings {
   store: Store;
   parking: Parking;
   log: Log;
+  /** How many events it holds at once. */
+  capacity?: number;
 }
 
 /** Starts a durable consumer of the public stream. Each entity's events are handled one at a time. */
 export async function startReactor(name: string, around: Surroundings, reactions: Reactions): Promise<Service> {
+  const { capacity = CAPACITY } = around;
   const log = around.log.child({ service: name });
   const queue = await WorkQueue.open(around.store, name, Object.keys(reactions) as PublicType[], log);
   const reactor = new Reactor(name, reactions, { ...around, log });
@@ -47,7 +50,7 @@ export async function startReactor(name: string, around: Surroundings, reactions
   await around.parking.list();
   return keepRunning(
     log,
-    (stopping) => queue.serve({ capacity: CAPACITY, handle: (message) => reactor.handle(message, stopping) }, stopping),
+    (stopping) => queue.serve({ capacity, handle: (message) => reactor.handle(message, stopping) }, stopping),
     async (stopping) => {
       await reactor.retryParked(stopping);
       await pause(PARKING_CHECK_MS, stopping);

@@ -1,6 +1,5 @@
 import { type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely";
 import { approvalsMigration } from "./schema/approvals.ts";
-import { budgetsMigration } from "./schema/budgets.ts";
 import { goalsMigration } from "./schema/goals.ts";
 import { noticesMigration } from "./schema/notices.ts";
 import { pipelinesMigration } from "./schema/pipelines.ts";
@@ -16,7 +15,6 @@ const migrations: Record<string, Migration> = {
   "002-approvals": approvalsMigration,
   "003-spaces": spacesMigration,
   "004-presence": presenceMigration,
-  "005-budgets": budgetsMigration,
   "006-goals": goalsMigration,
   "007-notices": noticesMigration,
   "008-pipelines": pipelinesMigration,

@@ -2,6 +2,7 @@ import { sql, type Transaction } from "kysely";
 import pg from "pg";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { Lanes } from "../async/lanes.ts";
+import { Pace } from "../async/pace.ts";
 import { pause } from "../async/pause.ts";
 import { keepRunning, type Service } from "../async/service.ts";
 import type { Commit } from "../journal/commit.ts";
@@ -24,6 +25,8 @@ export interface Projection {
   wants: TailRequest["wants"];
   /** Gets each commit exactly once, and one entity's commits in order. */
   apply(transaction: Transaction<Tables>, commits: Commit[]): Promise<void>;
+  /** Called once what `apply` wrote can be read. */
+  onStored?(commits: Commit[]): void;
 }
 
 /** Runs projections under one checkpoint. It never holds up anything else: while Postgres is down, it only waits. */
@@ -89,9 +92,11 @@ class Round {
     const { signal } = this.#over;
     const wants: TailRequest["wants"] = (...event) => this.#projections.some((each) => each.wants(...event));
     const request = { service: this.#name, partition, afterSeq: this.#positions.get(partition) ?? 0, wants };
+    const pace = new Pace(GATHER_MS);
     for await (const batch of tailJournal(this.#platform, request, signal)) {
       if (signal.aborted || !(await this.#turns.run("", () => this.#store(partition, batch)))) return;
-      if (batch.size < MAX_BATCH_COMMITS / 2) await pause(GATHER_MS, signal);
+      for (const projection of this.#projections) projection.onStored?.(batch.commits);
+      if (batch.size < MAX_BATCH_COMMITS / 2) await pace.nextRound(signal);
     }
   }
 

@@ -1,6 +1,5 @@
 import type { Kysely } from "kysely";
 import type { ApprovalsTables } from "./schema/approvals.ts";
-import type { BudgetsTables } from "./schema/budgets.ts";
 import type { GoalsTables } from "./schema/goals.ts";
 import type { NoticesTables } from "./schema/notices.ts";
 import type { PipelinesTables } from "./schema/pipelines.ts";
@@ -16,7 +15,6 @@ export interface Tables
     ApprovalsTables,
     SpacesTables,
     PresenceTables,
-    BudgetsTables,
     GoalsTables,
     NoticesTables,
     PipelinesTables,

@@ -5,7 +5,7 @@ import { type AgentLayer, RunSettings } from "../../schemas/settings/agent.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 
 /** Exists in every workspace, with the settings under `defaults`. */
-const DEFAULT_AGENT = "default";
+export const DEFAULT_AGENT = "default";
 
 /** A name-based UUID (version 8), so that every process knows an id without asking. */
 export function uuidOf(...names: string[]): string {
@@ -26,6 +26,12 @@ export function findAgent(workspace: string, settings: WorkspaceSettings, wanted
     );
   }
   return { id: uuidOf(workspace, name), name };
+}
+
+/** The agents that the settings name, and `others`, in order. With none at all, the default one. */
+export function agentNames(settings: WorkspaceSettings, others: string[]): string[] {
+  const names = new Set([...Object.keys(settings.agents ?? {}), ...others]);
+  return names.size > 0 ? [...names].sort() : [DEFAULT_AGENT];
 }
 
 /** What is set for an agent: the workspace's defaults, then its own settings, then those of the one request. */

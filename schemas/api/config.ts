@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Name } from "../names.ts";
 import { WorkspaceSettings } from "../settings/workspace.ts";
 import type { Route } from "./route.ts";
+import { FromWorkspace } from "./workspace.ts";
 
 export const SettingChange = z.object({
   setting: z.string().describe("Its path, such as agents.coder.secrets."),
@@ -25,6 +26,12 @@ export const configRoutes = {
     params,
     body,
     response: z.object({ workspace: Name, changes: z.array(SettingChange) }),
+  },
+  "POST /v1/workspaces/{workspace}/config/offer": {
+    summary: "Put into effect those of a workspace's settings that grant no power, as starting a run does.",
+    params,
+    body: FromWorkspace.omit({ workspace: true }),
+    response: params,
   },
   "POST /v1/workspaces/{workspace}/config/preview": {
     summary: "Compare settings with those in effect. Nothing is changed.",

@@ -2,7 +2,6 @@ import type { Service } from "../../infra/async/service.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { startProjections } from "../../infra/postgres/projection.ts";
 import { approvalsProjection } from "./approvals.ts";
-import { budgetsProjection } from "./budgets.ts";
 import { goalsProjection } from "./goals.ts";
 import { noticesProjection } from "./notices.ts";
 import { pipelinesProjection } from "./pipelines.ts";
@@ -16,7 +15,6 @@ export async function startProjector(platform: Platform): Promise<Service> {
     runsProjection,
     approvalsProjection,
     spacesProjection,
-    budgetsProjection,
     goalsProjection,
     noticesProjection,
     pipelinesProjection,

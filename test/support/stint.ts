@@ -73,7 +73,7 @@ export class TestStint {
       STINT_DATABASE_URL: this.postgres?.url ?? `postgresql:///none?host=${this.newFolder()}`,
       ...options.env,
     };
-    const except = [...(options.except ?? []), ...(postgres ? [] : ["projector"])];
+    const except = [...(options.except ?? []), ...(postgres ? [] : ["projector", "presence-roster"])];
     this.runtime = await startRuntime({
       ...options,
       except,

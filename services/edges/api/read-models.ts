@@ -13,9 +13,9 @@ const OUTAGE_MS = 1000;
 const CATCH_UP_MS = 1000;
 const UNDEFINED_TABLE = "42P01";
 
-export async function projectionProgress(platform: Platform, ends?: number[]): Promise<Progress> {
+export async function projectionProgress(platform: Platform, ends?: number[], reader = "projector"): Promise<Progress> {
   ends ??= await journalEnds(platform.store);
-  const positions = await readCheckpoints(platform.database, "projector", platform.store.id);
+  const positions = await readCheckpoints(platform.database, reader, platform.store.id);
   const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
   return { done: sum(ends.map((end, partition) => Math.min(end, positions.get(partition) ?? 0))), total: sum(ends) };
 }
@@ -46,11 +46,12 @@ export async function whenReachable<Result>(query: () => Promise<Result>): Promi
 export async function queryReadModels<Result>(
   platform: Platform,
   query: (db: Database) => Promise<Result>,
+  reader?: string,
 ): Promise<Result> {
   const ends = await journalEnds(platform.store);
   return whenReachable(async () => {
     await becomesTrueWithin(CATCH_UP_MS, async () => {
-      const { done, total } = await projectionProgress(platform, ends);
+      const { done, total } = await projectionProgress(platform, ends, reader);
       return done === total;
     });
     return query(platform.database);

@@ -36,6 +36,13 @@ export function fromWorkspace(local: LocalWorkspace): FromWorkspace {
   return { workspace: local.name, workspaceSettings: local.settings, workspaceFolder: settingsFolder(local) };
 }
 
+/** For a command that shows what the settings decide: sends stint.yaml ahead, and names the workspace. */
+export async function offerSettings(client: StintClient): Promise<{ workspace: string }> {
+  const { workspace, ...body } = fromWorkspace(await localWorkspace());
+  if (isShared()) return { workspace };
+  return client.call("POST /v1/workspaces/{workspace}/config/offer", { params: { workspace }, body });
+}
+
 export function previewSettings(
   client: StintClient,
   local: LocalWorkspace,

@@ -8,6 +8,7 @@ import {
 } from "../../../../machines/workspace/workspace.ts";
 import type { configRoutes, SettingChange } from "../../../../schemas/api/config.ts";
 import type { Handlers } from "../handler.ts";
+import { syncWorkspace } from "../open-space.ts";
 
 export const configHandlers: Handlers<keyof typeof configRoutes> = {
   async "GET /v1/workspaces/{workspace}/config"({ params: { workspace } }, { platform }) {
@@ -22,6 +23,11 @@ export const configHandlers: Handlers<keyof typeof configRoutes> = {
       return applySettings(now, body);
     });
     return { workspace, changes };
+  },
+
+  async "POST /v1/workspaces/{workspace}/config/offer"({ params, body }, { platform }) {
+    await syncWorkspace(platform, { ...params, ...body });
+    return params;
   },
 
   async "POST /v1/workspaces/{workspace}/config/preview"({ params: { workspace }, body }, { platform }) {

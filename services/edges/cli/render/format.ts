@@ -1,13 +1,12 @@
+import { formatCost } from "../../../../machines/text/cost.ts";
 import type { RunReport } from "../../../../schemas/api/runs.ts";
 import type { RunSettings } from "../../../../schemas/settings/agent.ts";
-import type { CostCents, Spend } from "../../../../schemas/usage.ts";
+import type { Spend } from "../../../../schemas/usage.ts";
+
+export { formatCost };
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-export function formatCost(cents: CostCents): string {
-  return cents === null ? "unknown" : `$${(cents / 100).toFixed(cents > 0 && cents < 10 ? 4 : 2)}`;
 }
 
 export function formatTokens({ usage }: Pick<Spend, "usage">): string {

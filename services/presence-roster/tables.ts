@@ -1,0 +1,54 @@
+import type { Transaction } from "kysely";
+import type { Commit } from "../../infra/journal/commit.ts";
+import type { Tables } from "../../infra/postgres/tables.ts";
+import { stateAfter } from "../../machines/agent/presence.ts";
+import type { RunEvent } from "../../schemas/events/run.ts";
+
+type OpenRun = Tables["stint_open_runs"];
+type LastEnding = Tables["stint_last_endings"];
+
+/** A run that begins and ends within one batch never reaches the table. */
+export async function trackOpenRuns(transaction: Transaction<Tables>, commits: Commit<"run">[]): Promise<void> {
+  if (commits.length === 0) return;
+  const runIds = [...new Set(commits.map(({ entity }) => entity.id))];
+  const taken = await transaction.deleteFrom("stint_open_runs").where("run_id", "in", runIds).returningAll().execute();
+  const runs = new Map<string, OpenRun | undefined>(taken.map((row) => [row.run_id, row]));
+  for (const { entity, events } of commits) runs.set(entity.id, events.reduce(evolve, runs.get(entity.id)));
+  const open = [...runs.values()].filter((row) => row !== undefined);
+  if (open.length > 0) await transaction.insertInto("stint_open_runs").values(open).execute();
+}
+
+function evolve(row: OpenRun | undefined, event: RunEvent): OpenRun | undefined {
+  const state = stateAfter(event);
+  if (state === null) return undefined;
+  if (state === undefined || state === row?.state) return row;
+  if (event.type !== "run.requested") return row && { ...row, state, since: event.at };
+  const { workspace, agent, runId } = event.data;
+  return { workspace, agent: agent.name, run_id: runId, state, since: event.at };
+}
+
+export async function recordEndings(transaction: Transaction<Tables>, commits: Commit<"run">[]): Promise<void> {
+  const latest = new Map<string, LastEnding>();
+  for (const { type, at, data } of commits.flatMap(({ events }) => events)) {
+    if (type !== "AgentRunCompleted") continue;
+    const { workspace, agent, runId, status } = data;
+    if (at >= (latest.get(agent.id)?.ended_at ?? ""))
+      latest.set(agent.id, { workspace, agent: agent.name, run_id: runId, status, ended_at: at });
+  }
+  if (latest.size === 0) return;
+  await transaction
+    .insertInto("stint_last_endings")
+    .values([...latest.values()])
+    .onConflict((conflict) =>
+      conflict
+        .columns(["workspace", "agent"])
+        .doUpdateSet(({ ref }) => ({
+          run_id: ref("excluded.run_id"),
+          status: ref("excluded.status"),
+          ended_at: ref("excluded.ended_at"),
+        }))
+        // An agent's runs are in several partitions, which are read at different speeds.
+        .whereRef("excluded.ended_at", ">=", "stint_last_endings.ended_at"),
+    )
+    .execute();
+}

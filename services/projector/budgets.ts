@@ -1,3 +1,0 @@
-import type { Projection } from "../../infra/postgres/projection.ts";
-
-export const budgetsProjection: Projection = { wants: () => false, async apply() {} };
