@@ -49,7 +49,7 @@ export class Vault {
   /** Returns false, having written nothing, when someone else has written since `revision`. */
   async replace(name: string, value: unknown, revision: number): Promise<boolean> {
     try {
-      await this.#bucket.update(name, this.#seal(name, value), revision);
+      await this.#bucket.put(name, this.#seal(name, value), { previousSeq: revision });
       return true;
     } catch (error) {
       if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return false;

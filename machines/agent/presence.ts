@@ -10,6 +10,7 @@ export function stateAfter(event: RunEvent): OpenState | null | undefined {
     case "run.requested":
       return "pending";
     case "run.started":
+    case "run.woken":
       return "running";
     case "run.liveness_changed":
       return event.data.liveness === "blocked" ? "blocked" : "running";

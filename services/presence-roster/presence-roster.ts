@@ -5,7 +5,14 @@ import { startProjections } from "../../infra/postgres/projection.ts";
 import { rosterSubject } from "../../schemas/api/agents.ts";
 import { recordEndings, trackOpenRuns } from "./tables.ts";
 
-const OF_RUNS = ["run.requested", "run.started", "run.liveness_changed", "run.restarted", "AgentRunCompleted"];
+const OF_RUNS = [
+  "run.requested",
+  "run.started",
+  "run.woken",
+  "run.liveness_changed",
+  "run.restarted",
+  "AgentRunCompleted",
+];
 /** The roster shows what these change too, but reads it from the journal. */
 const OF_AGENTS = ["AgentPaused", "AgentResumed", "settings.applied"];
 const WANTED = new Set([...OF_RUNS, ...OF_AGENTS]);

@@ -10,7 +10,9 @@ export interface Received {
 }
 
 /** A receiver of notices on loopback, for as long as the current test lasts. By default it takes every one. */
-export async function startSink(answer: (response: ServerResponse, index: number) => unknown = (response) => response.end()) {
+export async function startSink(
+  answer: (response: ServerResponse, index: number) => unknown = (response) => response.end(),
+) {
   const received: Received[] = [];
   const server = createServer((request, response) => {
     void text(request).then((body) => {

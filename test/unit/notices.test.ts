@@ -5,7 +5,13 @@ import type { Delivery } from "../../schemas/events/delivery.ts";
 import { checkInput } from "../../schemas/explain.ts";
 import { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 
-const fresh: Delivery = { noticeId: "ntc_1", sinkId: "sink_1", sink: "webhook a.example", status: "pending", attempts: 0 };
+const fresh: Delivery = {
+  noticeId: "ntc_1",
+  sinkId: "sink_1",
+  sink: "webhook a.example",
+  status: "pending",
+  attempts: 0,
+};
 const fail = (delivery: Delivery, now: number, retryAfterMs?: number) =>
   afterAttempt(delivery, { error: "Down.", retryAfterMs }, now).reduce(evolveDelivery, delivery)!;
 
@@ -34,5 +40,7 @@ test.each([
   [{ webhook: "https://me:pw@a.example" }, "Leave the user and password out"],
   [{ slack: "https://a.example/services/x" }, "Slack's address is a secret"],
 ])("the sink %j is refused with a remedy", (sink, message) => {
-  expect(checkInput(WorkspaceSettings, { notify: [sink] })).toMatchObject({ problem: { message: expect.stringContaining(message) } });
+  expect(checkInput(WorkspaceSettings, { notify: [sink] })).toMatchObject({
+    problem: { message: expect.stringContaining(message) },
+  });
 });

@@ -17,13 +17,24 @@ const stint = useStint({ worker: { maxRuns: 200 } });
 /** A workspace whose model charges as many cents as the prompt says. */
 async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
   const workspace = newId("ws");
-  const model = await scripted(script ?? (({ messages }) => ({ ...costing(Number(messages[0]!.text)), text: "Done." })));
-  const configure = (next: WorkspaceSettings) => stint.configure(workspace, { ...next, defaults: { ...priced, ...next.defaults } });
+  const model = await scripted(
+    script ?? (({ messages }) => ({ ...costing(Number(messages[0]!.text)), text: "Done." })),
+  );
+  const configure = (next: WorkspaceSettings) =>
+    stint.configure(workspace, { ...next, defaults: { ...priced, ...next.defaults } });
   await configure(settings);
   const credentials = callerCredentials(model.env);
   const start = async (cents: number, agent?: string) => {
     const runId = newId("run");
-    const body = { workspace, runId, agent, prompt: String(cents), folder: stint.newFolder(), inPlace: true, credentials };
+    const body = {
+      workspace,
+      runId,
+      agent,
+      prompt: String(cents),
+      folder: stint.newFolder(),
+      inPlace: true,
+      credentials,
+    };
     await stint.client.call("POST /v1/runs", { body });
     return runId;
   };
@@ -43,7 +54,7 @@ async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
     /** Work that starts by itself, as a follow-up or a goal's segment does. */
     async startAutomatic(task: string, wake: WorkRequest["wake"] = { reason: "followUp" }) {
       const [runId, spaceId] = [newId("run"), newId("space")];
-      const credentialRef = await stint.platform.credentials.keepCaller(credentials!);
+      const credentialRef = await stint.platform.credentials.keepCaller(runId, credentials!);
       const data = { runId, spaceId, task, wake, askedBy: "test", steers: false, automatic: true, credentialRef };
       const origin = { workspace, correlationId: runId };
       await stint.platform.journal.send({ kind: "ticket", id: runId }, origin, [{ type: "work.requested", data }]);
@@ -54,7 +65,10 @@ async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
 }
 
 const resume = (workspace: string) =>
-  stint.client.call("POST /v1/workspaces/{workspace}/agents/{agent}/resume", { params: { workspace, agent: "default" }, body: {} });
+  stint.client.call("POST /v1/workspaces/{workspace}/agents/{agent}/resume", {
+    params: { workspace, agent: "default" },
+    body: {},
+  });
 
 test("200 runs that finish at once across both thresholds give one incident for each, and share commits", async () => {
   const all = gate();
@@ -110,7 +124,12 @@ test("a gate holds a person's run too, a raised cap lets it go, and the new cap 
   await team.untilSpent(30);
   await team.untilPauses(1);
   const { incidents } = await monthOf(stint, team.workspace);
-  expect(incidents.map(({ level, capCents }) => `${level} ${capCents}`)).toEqual(["soft 10", "hard 10", "soft 30", "hard 30"]);
+  expect(incidents.map(({ level, capCents }) => `${level} ${capCents}`)).toEqual([
+    "soft 10",
+    "hard 10",
+    "soft 30",
+    "hard 30",
+  ]);
 });
 
 test("a workspace's cap pauses all its agents, new ones too, and lifting it leaves a person's pause", async () => {
@@ -173,7 +192,8 @@ test("endings that are older than all that the ledger remembers are still charge
     costCents: 0.1,
     endedAt: new Date(Math.floor(index / 7)).toISOString(),
   }));
-  const chargeThese = (some: typeof charges) => chargeOnce(stint.platform, id, some, { workspace: id, correlationId: id });
+  const chargeThese = (some: typeof charges) =>
+    chargeOnce(stint.platform, id, some, { workspace: id, correlationId: id });
   const onTime = charges.filter((_, index) => index % 100 !== 0);
   for (let from = 0; from < onTime.length; from += 250) await chargeThese(onTime.slice(from, from + 250));
 

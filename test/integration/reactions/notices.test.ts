@@ -47,7 +47,9 @@ test("a chain of three runs with two subagents is charged once and gives one not
     return { ...costing(1), ...(++leadTurns < 3 ? call("task", { prompt: "Help." }) : { text: "All done." }) };
   };
   const defaults = { ...priced, max_turns: 1, turn_limit_restarts: 2 };
-  const { runId, workspace } = await stint.start(script, { workspaceSettings: { defaults, notify: [{ webhook: sink.url }] } });
+  const { runId, workspace } = await stint.start(script, {
+    workspaceSettings: { defaults, notify: [{ webhook: sink.url }] },
+  });
   await Promise.all([dieAtFirstCommit("budget-evaluator", budget.open), dieAtFirstCommit("notifier", notifier.open)]);
   const { report } = await stint.wait(runId);
   expect(report).toMatchObject({ status: "completed", restarts: 2 });
@@ -74,9 +76,11 @@ test("signatures verify with a secret that Stint made or that was stored, and no
   await runWith([{ webhook: url }, { webhook: stored.url, secret: "HOOK_KEY" }], "Größe \0 \ud800 done", workspace);
   const { noticeId } = await untilDeliveries(workspace, [{ status: "delivered" }, { status: "delivered" }]);
 
-  const secretOf = (body: object) => stint.client.call("POST /v1/workspaces/{workspace}/webhook-secret", { params: { workspace }, body });
+  const secretOf = (body: object) =>
+    stint.client.call("POST /v1/workspaces/{workspace}/webhook-secret", { params: { workspace }, body });
   const { secret } = await secretOf({ url });
-  const verify = (key: string, { received: [first] }: typeof made) => new Webhook(key).verify(first!.body, first!.headers);
+  const verify = (key: string, { received: [first] }: typeof made) =>
+    new Webhook(key).verify(first!.body, first!.headers);
   expect(verify(secret, made)).toMatchObject({ type: "MessageReceived", data: { noticeId, status: "completed" } });
   expect(verify(own, stored)).toEqual(verify(secret, made));
   expect(() => verify(own, made)).toThrow(/signature/);
@@ -103,7 +107,9 @@ test("a sink that is gone is given up, listed, and can be tried again by hand", 
   await startNotifier();
   const sink = await startSink((response, index) => response.writeHead(index === 0 ? 410 : 200).end());
   const { workspace } = await runWith([{ webhook: sink.url }]);
-  const { noticeId } = await untilDeliveries(workspace, [{ status: "abandoned", error: "The sink answered HTTP 410." }]);
+  const { noticeId } = await untilDeliveries(workspace, [
+    { status: "abandoned", error: "The sink answered HTTP 410." },
+  ]);
   expect(await list(workspace, { undelivered: true })).toHaveLength(1);
 
   await stint.client.call("POST /v1/notices/{noticeId}/retry", { params: { noticeId } });
@@ -114,7 +120,10 @@ test("a sink that is gone is given up, listed, and can be tried again by hand", 
 test("a sink that hangs delays no other, and gets only a few attempts at once", async () => {
   await startNotifier();
   const awake = gate();
-  const [hanging, working] = [await startSink((response) => awake.opened.then(() => response.end())), await startSink()];
+  const [hanging, working] = [
+    await startSink((response) => awake.opened.then(() => response.end())),
+    await startSink(),
+  ];
   const workspace = newId("ws");
   await stint.configure(workspace, { notify: [{ webhook: hanging.url }, { webhook: working.url }] });
   await Promise.all(Array.from({ length: 12 }, () => stint.run(() => "Done.", { workspace })));
@@ -132,11 +141,15 @@ test("Slack's address is a secret that may come late, and an agent's text stays 
   const { workspace } = await runWith([{ slack: "SLACK_URL" }], "<!channel> & <https://a.example|*b*>");
   await untilDeliveries(workspace, [{ status: "pending", error: expect.stringContaining("no secret SLACK_URL") }]);
   await stint.platform.credentials.secrets.put(workspace, "SLACK_URL", `${slack.url}/services/hidden`);
-  await stint.client.call("POST /v1/notices/{noticeId}/retry", { params: { noticeId: (await list(workspace))[0]!.noticeId } });
+  await stint.client.call("POST /v1/notices/{noticeId}/retry", {
+    params: { noticeId: (await list(workspace))[0]!.noticeId },
+  });
 
   await untilDeliveries(workspace, [{ status: "delivered", sink: "slack SLACK_URL" }]);
   expect(slack.received).toMatchObject([
-    { json: { mrkdwn: false, text: expect.stringContaining("\n&lt;!channel&gt; &amp; &lt;https://a.example|*b*&gt;") } },
+    {
+      json: { mrkdwn: false, text: expect.stringContaining("\n&lt;!channel&gt; &amp; &lt;https://a.example|*b*&gt;") },
+    },
   ]);
 });
 
@@ -145,7 +158,7 @@ test("approvals and incidents give notices, and a sink takes the types that it n
   const sink = await startSink();
   const { workspace, runId } = await stint.start(() => ({ ...costing(9), ...bash("touch x") }), {
     workspaceSettings: {
-      defaults: { ...priced, monthly_budget_cents: 10, guardrails: { ask: ["bash(touch *)"] } },
+      defaults: { ...priced, monthly_budget_cents: 10, guardrails: { commands: { touch: "prompt" } } },
       notify: [{ webhook: sink.url, events: ["ApprovalRequested", "BudgetThresholdCrossed"] }],
     },
   });

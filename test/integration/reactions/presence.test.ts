@@ -13,7 +13,11 @@ test("the stream follows an agent from never run through running and blocked to 
   const workspace = newId("ws");
   const leaving = new AbortController();
   onTestFinished(() => leaving.abort());
-  const stream = stint.client.stream("GET /v1/workspaces/{workspace}/presence", { params: { workspace } }, leaving.signal);
+  const stream = stint.client.stream(
+    "GET /v1/workspaces/{workspace}/presence",
+    { params: { workspace } },
+    leaving.signal,
+  );
   const until = async (isIt: (agent: RosterEntry) => boolean) => {
     for (;;) {
       const [agent] = (await stream.next()).value.agents;
@@ -34,10 +38,15 @@ test("the stream follows an agent from never run through running and blocked to 
   await stint.client.call("POST /v1/runs/{runId}/resume", { params: { runId } });
   await until(({ presence }) => presence === "running");
   turns[1]!.open();
-  expect(await until(({ presence }) => presence === "idle")).toMatchObject({ lastEnding: { runId, status: "completed" } });
+  expect(await until(({ presence }) => presence === "idle")).toMatchObject({
+    lastEnding: { runId, status: "completed" },
+  });
 
   const params = { workspace, agent: "default" };
-  await stint.client.call("POST /v1/workspaces/{workspace}/agents/{agent}/pause", { params, body: { reason: "Audit" } });
+  await stint.client.call("POST /v1/workspaces/{workspace}/agents/{agent}/pause", {
+    params,
+    body: { reason: "Audit" },
+  });
   expect(await until(({ status }) => status === "paused")).toMatchObject({ presence: "idle" });
 });
 
@@ -65,7 +74,8 @@ test("an agent is shown with the settings in effect, and an unknown one is refus
   const workspace = newId("ws");
   const agents = { coder: { max_turns: 100, monthly_budget_cents: 500 } };
   await stint.configure(workspace, { max_turns_ceiling: 40, defaults: { turn_limit_restarts: 3 }, agents });
-  const show = (agent: string) => stint.client.call("GET /v1/workspaces/{workspace}/agents/{agent}", { params: { workspace, agent } });
+  const show = (agent: string) =>
+    stint.client.call("GET /v1/workspaces/{workspace}/agents/{agent}", { params: { workspace, agent } });
 
   const { settings, budget } = await show("coder");
   expect(settings).toMatchObject({ max_turns: 40, turn_limit_restarts: 3, approval_timeout_seconds: 300 });
