@@ -13,6 +13,16 @@ const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
 ];
 
+async function wins(conditionalWrite: Promise<unknown>): Promise<boolean> {
+  try {
+    await conditionalWrite;
+    return true;
+  } catch (error) {
+    if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return false;
+    throw error;
+  }
+}
+
 export class WrongSecretKey extends StintError {
   constructor(name: string) {
     super(
@@ -48,21 +58,16 @@ export class Vault {
 
   /** Returns false, having written nothing, when someone else has written since `revision`. */
   async replace(name: string, value: unknown, revision: number): Promise<boolean> {
-    try {
-      await this.#bucket.put(name, this.#seal(name, value), { previousSeq: revision });
-      return true;
-    } catch (error) {
-      if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return false;
-      throw error;
-    }
+    return wins(this.#bucket.update(name, this.#seal(name, value), revision));
   }
 
   /** The stored value, or else what `make` gives, which is stored unless another writer gets in first. */
   async getOrPut(name: string, make: () => unknown): Promise<unknown> {
     for (;;) {
-      const entry = await this.#bucket.get(name);
-      if (entry?.operation === "PUT") return this.#open(name, entry.value);
-      await this.replace(name, make(), entry?.revision ?? 0);
+      const entry = await this.get(name);
+      if (entry) return entry.value;
+      const value = make();
+      if (await wins(this.#bucket.create(name, this.#seal(name, value)))) return value;
     }
   }
 
