@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { cosine, signsOf, type Vector } from "../../machines/recall/vectors.ts";
+import { cosine, signsOf, type Vector } from "./vectors.ts";
 import type { Passage, Shelf } from "./passages.ts";
 import type { Database } from "./tables.ts";
 

@@ -1,5 +1,4 @@
 import { type RawBuilder, sql } from "kysely";
-import { cutMiddle } from "../../machines/text/cut.ts";
 import type { Database, Tables } from "./tables.ts";
 
 const INDEXED_CHARS = 20_000;
@@ -23,7 +22,7 @@ export type NewPassage = Omit<Tables["stint_passages"], "words"> & { text: strin
 const wordsIn = (text: RawBuilder<unknown>): RawBuilder<string[]> =>
   sql`tsvector_to_array(to_tsvector('english', ${text}))`;
 
-const searchable = (text: string): string => cutMiddle(text, INDEXED_CHARS).replaceAll("\0", " ");
+const searchable = (text: string): string => text.slice(0, INDEXED_CHARS).replaceAll("\0", " ");
 
 export async function addPassages(db: Database, passages: NewPassage[]): Promise<void> {
   if (passages.length === 0) return;

@@ -8,7 +8,7 @@ import {
   renderFact,
   saveFact,
   stillKnown,
-} from "../../../machines/recall/memory.ts";
+} from "../../../machines/memory.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { RecentMessage } from "../../../machines/space/state.ts";
 import { Fact } from "../../../schemas/events/memory.ts";

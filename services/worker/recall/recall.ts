@@ -7,7 +7,7 @@ import {
   memoryEntity,
   needsSearch,
   renderFact,
-} from "../../../machines/recall/memory.ts";
+} from "../../../machines/memory.ts";
 import type { RecentMessage } from "../../../machines/space/state.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import type { Fact } from "../../../schemas/events/memory.ts";

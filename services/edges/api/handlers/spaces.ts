@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { nameOf } from "../../../../infra/journal/address.ts";
 import { newId } from "../../../../infra/new-id.ts";
-import { forgetFact, memoryEntity } from "../../../../machines/recall/memory.ts";
+import { forgetFact, memoryEntity } from "../../../../machines/memory.ts";
 import { checkUsable } from "../../../../machines/space/dispatch.ts";
 import { findAgent } from "../../../../machines/workspace/agents.ts";
 import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";

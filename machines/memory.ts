@@ -1,7 +1,7 @@
-import { StintError } from "../../schemas/errors.ts";
-import type { Entity } from "../../schemas/events/entities.ts";
-import type { Fact, NewMemoryEvent } from "../../schemas/events/memory.ts";
-import { deriveId } from "../derive-id.ts";
+import { StintError } from "../schemas/errors.ts";
+import type { Entity } from "../schemas/events/entities.ts";
+import type { Fact, NewMemoryEvent } from "../schemas/events/memory.ts";
+import { deriveId } from "./derive-id.ts";
 
 export const FACTS_IN_PROMPT = 20;
 const MAX_FACTS = 10_000;
