@@ -30,6 +30,7 @@ export class Hold {
   readonly digests: RequestDigests = new RequestDigests();
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
+  #modelWindowTokens = 0;
   #confinement: Confinement | undefined;
 
   constructor(bench: Workbench, { claimed, epoch, origin }: Claim) {
@@ -78,8 +79,15 @@ export class Hold {
   }
 
   model(): Promise<OpenModel> {
-    const known = this.context.setup ?? this.request.setup;
-    return (this.#model ??= this.bench.platform.models.open(this.request, known?.windowTokens));
+    // A provider's refusal may show a smaller window, which the limit on a reply must then fit too.
+    const windowTokens = this.context.setup
+      ? this.log.state.conversation.window.tokens
+      : this.request.setup?.windowTokens;
+    if (!this.#model || (windowTokens ?? Infinity) < this.#modelWindowTokens) {
+      this.#model = this.bench.platform.models.open(this.request, windowTokens);
+    }
+    this.#modelWindowTokens = windowTokens ?? 0;
+    return this.#model;
   }
 
   /** No process starts before this has resolved. The folders are given while the run has yet to record them. */

@@ -1,9 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { execaNode } from "execa";
+import { execa } from "execa";
 import { startPostgresCluster } from "../support/servers/postgres-cluster.ts";
 import { createDatabase } from "../support/servers/postgres.ts";
 import { installPeers } from "./peers.ts";
+import { median } from "./statistics.ts";
 import { MEASURES } from "./workload.ts";
 
 const WARM_UP_ROUNDS = 3;
@@ -25,8 +26,15 @@ async function open(name: string) {
   const databaseUrl = name === "stint" || name === "dbos" ? (await createDatabase(postgres.url)).url : undefined;
   const args = [name.replace("Embedded", ""), JSON.stringify({ peersFolder, databaseUrl })];
   const { PATH, HOME, XDG_CACHE_HOME } = process.env;
-  const options = { env: { PATH, HOME, XDG_CACHE_HOME }, extendEnv: false, stdout: 2, stderr: 2 } as const;
-  const child = execaNode(new URL("contender-main.ts", import.meta.url), args, options);
+  const options = {
+    node: true,
+    ipc: true,
+    env: { PATH, HOME, XDG_CACHE_HOME },
+    extendEnv: false,
+    stdout: 2,
+    stderr: 2,
+  } as const;
+  const child = execa(new URL("contender-main.ts", import.meta.url), args, options);
   await child.getOneMessage();
   return {
     name,
@@ -64,7 +72,6 @@ try {
 
 const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To) =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
-const median = (all: number[]) => Number(all.toSorted((a, b) => a - b)[Math.floor(all.length / 2)]!.toPrecision(3));
 const results = mapValues(samples, (byName) => mapValues(byName, median));
 if (values.json) console.log(JSON.stringify(results));
 else console.table(results);

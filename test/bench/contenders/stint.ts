@@ -1,17 +1,14 @@
 import { join } from "node:path";
 import { removeFolder, temporaryFolder } from "../../support/servers/test-server.ts";
-import { built } from "../built.ts";
+import { defineTool, startBuiltStint, z } from "../built.ts";
 import { databaseBytes, folderBytes } from "../storage.ts";
 import { type Contender, type Job, modelStep, type Surroundings, toolStep } from "../workload.ts";
-
-const { defineTool, startStint, z } =
-  await built<typeof import("../../../services/edges/library/index.ts")>("services/edges/library/index");
 
 /** The library with every service. A run's last model call is its answer, so it makes one more than the peers do. */
 export async function start({ databaseUrl }: Surroundings): Promise<Contender> {
   const home = temporaryFolder("bench");
   const input = z.object({ turn: z.number() });
-  const stint = await startStint({
+  const stint = await startBuiltStint({
     env: { PATH: process.env.PATH, STINT_HOME: home, STINT_DATABASE_URL: databaseUrl },
     tools: [defineTool({ name: "effect", description: "Has an effect.", input, readOnly: false, run: toolStep })],
     models: {

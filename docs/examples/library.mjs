@@ -1,0 +1,27 @@
+// Stint inside a program, with its own tool and its own model. It needs no key.
+import { defineTool, startStint, z } from "stint";
+
+const order = defineTool({
+  name: "order",
+  description: "Orders a part.",
+  input: z.object({ part: z.string() }),
+  readOnly: false,
+  run: ({ part }) => `Ordered ${part}.`,
+});
+
+// A script in place of a real model: it calls the tool, and answers with the result.
+const buyer = {
+  async reply({ messages }) {
+    const last = messages.at(-1);
+    const part =
+      last.role === "tool"
+        ? { type: "text", text: last.output }
+        : { type: "toolCall", id: "call-1", name: "order", input: { part: "a gear" } };
+    return { parts: [part], usage: undefined, truncated: false };
+  },
+};
+
+const stint = await startStint({ tools: [order], models: { "example/buyer": buyer } });
+const { status, answer } = await stint.run({ prompt: "Order a gear.", settings: { model: "example/buyer" } });
+console.log(`${status}: ${answer}`);
+await stint.stop();
