@@ -1,4 +1,4 @@
-import type { CallerCredentials } from "../schemas/credentials.ts";
+import type { CallerCredentials, ModelCredential } from "../schemas/credentials.ts";
 import type { Model } from "../schemas/model.ts";
 import type { RunTerms } from "../schemas/run.ts";
 import type { RunSettings } from "../schemas/settings/agent.ts";
@@ -13,6 +13,8 @@ export interface OpenModel {
   model: Model;
   windowTokens: number;
   credentialSource: string;
+  /** Absent for a program's own model object. */
+  credential?: ModelCredential;
   notice?: string;
 }
 
@@ -61,6 +63,6 @@ export class ModelSource {
     const window = knownWindowTokens ? { windowTokens: knownWindowTokens } : await findWindow({ settings, credential });
     const readBlob = (name: string): Promise<Uint8Array> => blobs.get(name);
     const model = await createModel({ settings, credential, readBlob, windowTokens: window.windowTokens });
-    return { ...window, model, credentialSource: credential.source };
+    return { ...window, model, credential, credentialSource: credential.source };
   }
 }

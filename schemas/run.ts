@@ -3,6 +3,7 @@ import { ToolDefinition } from "./conversation.ts";
 import { Guardrails } from "./guardrails.ts";
 import { Deliverable, Mode } from "./mode.ts";
 import { Count, Id, Name, Timestamp } from "./names.ts";
+import { Adapter } from "./settings/adapter.ts";
 import { RunSettings } from "./settings/agent.ts";
 import { WorktreeSettings } from "./settings/isolation.ts";
 import { Spend } from "./usage.ts";
@@ -90,7 +91,7 @@ export const RunIdentity = z.object({
   workspace: Name,
   spaceId: Id,
   agent: Agent,
-  adapter: z.literal("harness"),
+  adapter: Adapter,
   mode: Mode,
   wake: Wake,
   depth: Count.describe("How many times the work was delegated to get here."),

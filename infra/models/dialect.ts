@@ -13,7 +13,7 @@ export interface DialectOptions {
 /** All that differs between the providers' APIs. */
 export interface Dialect {
   /** Holds no secret and no state, so runs may share it. */
-  createClient(id: string, url: string): LanguageModelV3;
+  createClient(id: string, url: string, fetch?: typeof globalThis.fetch): LanguageModelV3;
   callOptions(options: DialectOptions): Pick<LanguageModelV3CallOptions, "maxOutputTokens" | "providerOptions">;
   /** An undefined value removes the client's own header. */
   authHeaders(type: ModelCredential["type"], secret: string | undefined): Record<string, string | undefined>;

@@ -26,7 +26,7 @@ export interface ModelOptions {
 }
 
 /** Each provider's package takes a while to load, and most hosts use one. */
-const DIALECTS = {
+export const DIALECTS = {
   anthropic: () => import("./dialects/anthropic.ts"),
   chat: () => import("./dialects/chat.ts"),
   responses: () => import("./dialects/responses.ts"),
@@ -36,7 +36,7 @@ const DIALECTS = {
 const clients = new LRUCache<string, LanguageModelV3>({ max: 100 });
 
 /** What a call needs could not be read. Unless Stint knows better, its store is only away for a while. */
-function preparationFailure(error: unknown): ModelFailure {
+export function preparationFailure(error: unknown): ModelFailure {
   if (!(error instanceof StintError)) {
     return {
       kind: "transient",
@@ -52,7 +52,10 @@ function preparationFailure(error: unknown): ModelFailure {
 }
 
 /** Rejects as soon as the signal aborts, even while the work waits for something that cannot be cancelled. */
-function abortable<Result>(signal: AbortSignal, work: (stop: AbortController) => Promise<Result>): Promise<Result> {
+export function abortable<Result>(
+  signal: AbortSignal,
+  work: (stop: AbortController) => Promise<Result>,
+): Promise<Result> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const stop = new AbortController();

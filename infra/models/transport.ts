@@ -19,6 +19,8 @@ export class UnexpectedResponse extends Error {
   }
 }
 
+const MAX_DOCUMENT_BYTES = 16 * 1024 * 1024;
+
 /** Servers label streams carelessly, so the first byte decides. No event starts like JSON or HTML. */
 const DOCUMENT_STARTS = Buffer.from("{[<");
 
@@ -41,8 +43,8 @@ async function openStream(response: HttpResponse): Promise<ReadableStream<Uint8A
   });
 }
 
-/** The `fetch` that the provider clients use. They always post a string to a URL with plain headers. */
-export const fetchStream: typeof fetch = async (url, init) => {
+/** The provider clients always post a string to a URL with plain headers. */
+async function post(...[url, init]: Parameters<typeof fetch>): Promise<HttpResponse> {
   const response = await send(url as string, {
     headers: init?.headers as Record<string, string>,
     body: init?.body as string,
@@ -51,5 +53,12 @@ export const fetchStream: typeof fetch = async (url, init) => {
     throw new NoResponse(describeNetworkError(error));
   });
   if (response.statusCode >= 300) throw new UnexpectedResponse(response, await readText(response.body).catch(() => ""));
-  return new Response(await openStream(response));
-};
+  return response;
+}
+
+/** The `fetch` that the provider clients use. */
+export const fetchStream: typeof fetch = async (url, init) => new Response(await openStream(await post(url, init)));
+
+/** For a reply that was asked for in one piece. */
+export const fetchDocument: typeof fetch = async (url, init) =>
+  new Response(await readText((await post(url, init)).body, MAX_DOCUMENT_BYTES));

@@ -1,5 +1,6 @@
 import type { Message } from "../../schemas/conversation.ts";
 import type { RunData, RunEvent } from "../../schemas/events/run.ts";
+import { isOutside } from "../adapters/support.ts";
 import { calibrate } from "./estimate.ts";
 import { afterFork } from "./fork.ts";
 import { ceilingOf } from "./limits.ts";
@@ -23,7 +24,7 @@ export function evolveConversation(conversation: Conversation, event: RunEvent):
     case "advice.given":
       return told(conversation, [event.data]);
     case "model.replied":
-      return replied(conversation, event.data);
+      return replied(isOutside(conversation.frame.settings) ? emptied(conversation) : conversation, event.data);
     case "model.failed":
       if (event.data.kind !== "overflow") return conversation;
       return { ...conversation, window: afterOverflow(conversation, event.data.windowTokens) };
@@ -73,6 +74,11 @@ function withTask(conversation: Conversation, text: string): Conversation {
 function told(conversation: Conversation, messages: readonly { text: string }[]): Conversation {
   const added = messages.map(({ text }) => userEntry(text));
   return withEntries(conversation, added);
+}
+
+/** An outside agent keeps its own history, so only what has happened since its last reply is of use here. */
+function emptied(conversation: Conversation): Conversation {
+  return { ...conversation, entries: [], weight: conversation.weight - weightOf(conversation.entries) };
 }
 
 function replied(conversation: Conversation, { parts, usage }: RunData<"model.replied">): Conversation {

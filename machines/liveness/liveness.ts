@@ -47,6 +47,7 @@ export const livenessMachine = setup({
         blocked: {
           on: {
             "run.woken": "working.asBefore",
+            ApprovalSettled: "working.asBefore",
             "model.replied": "working.asBefore",
             "context.summarised": "working.asBefore",
           },
@@ -62,6 +63,7 @@ export const livenessMachine = setup({
       on: {
         "advice.given": { guard: ({ event }) => event.data.kind === "loop", target: ".working.looping" },
         "model.failed": { guard: ({ event }) => event.data.retryAt !== undefined, target: ".blocked" },
+        ApprovalRequested: ".blocked",
         "run.waiting": {
           guard: ({ event }) => event.data.reason !== "worker" && event.data.reason !== "subagent",
           target: ".blocked",

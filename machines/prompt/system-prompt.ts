@@ -1,4 +1,5 @@
 import type { Wake } from "../../schemas/run.ts";
+import { isOutside } from "../adapters/support.ts";
 import { MODES } from "../modes.ts";
 import { cutMiddle } from "../text/cut.ts";
 import { uuidOf } from "../workspace/agents.ts";
@@ -48,8 +49,9 @@ function identity({ request: { agent, workspace } }: PromptFacts): Line[] {
 
 function resources(facts: PromptFacts): Line[] {
   const { tools, workdir, repositories, instructions: files, roomChars } = facts;
+  const heading = isOutside(facts.request) ? "Beside your own tools, the MCP server stint gives you" : "Your tools";
   return [
-    `Your tools: ${tools.map(({ name }) => `\`${name}\``).join(", ") || "none"}.`,
+    `${heading}: ${tools.map(({ name }) => `\`${name}\``).join(", ") || "none"}.`,
     ifTool(facts, "get_run", "A run is addressed by its id. Read one with `get_run`."),
     ifTool(facts, "get_ticket", "A ticket is addressed by its id. Read one with `get_ticket`."),
     ifTool(facts, "get_messages", "Messages are numbered within this space. Read older ones with `get_messages`."),

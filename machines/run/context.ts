@@ -71,6 +71,12 @@ export interface RunContext {
   openCalls: readonly OpenCall[];
   /** True when its copy of the files may differ from the last checkpoint. */
   needsCheckpoint?: boolean;
+  /** What an outside agent calls its conversation. */
+  sessionId?: string;
+  /** Steering and advice that await an outside agent's next prompt. */
+  untold: readonly string[];
+  /** Approved after its outside agent was stopped. The next reply may repeat it without asking. */
+  approvedCall?: ToolCall;
   /** The model's last words. */
   answer: string;
   /** Replies in a row that were cut at the output limit and called no tool. */
@@ -98,6 +104,7 @@ export const emptyContext: RunContext = {
   modelCalls: 0,
   endpointHasAnswered: false,
   openCalls: [],
+  untold: [],
   answer: "",
   cutReplies: 0,
   tail: [],

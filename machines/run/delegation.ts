@@ -59,7 +59,7 @@ export function subagentRequest(parent: RunContext, { childRunId, agent, task, m
     spaceId,
     place,
     agent,
-    adapter: "harness",
+    adapter: terms.settings.adapter,
     mode,
     wake,
     depth: depth + 1,

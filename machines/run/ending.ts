@@ -6,6 +6,10 @@ import { renderDeliverable, shortfall } from "./contract.ts";
 import type { ReachedLimit } from "./limits.ts";
 import { addSpend } from "./spend.ts";
 
+export const OUTCOME_UNKNOWN =
+  "[interrupted: the run stopped during this call, and its outcome is unknown. It was not run again; " +
+  "check what it did before you repeat it]";
+
 /** Gives every open call a result, and ends the run. */
 export function end(run: RunContext, status: EndStatus, cause?: RunFailure): NewRunEvent[] {
   const failure = status === "completed" ? shortfall(run) : cause;
@@ -70,10 +74,7 @@ export function endWithContinuation(run: RunContext, child: RunResult): NewRunEv
 
 /** The result of a call that will never run, or never run again. */
 export function abandon({ call, started }: OpenCall): NewRunEvent {
-  const output = started
-    ? "[interrupted: the run stopped during this call, and its outcome is unknown. It was not run again; " +
-      "check what it did before you repeat it]"
-    : "[not run: the run ended first]";
+  const output = started ? OUTCOME_UNKNOWN : "[not run: the run ended first]";
   const data = { callId: call.id, name: call.name, output, isError: true, elapsedMs: 0 };
   return { type: "tool.completed", data: started ? { ...data, lost: true } : data };
 }

@@ -36,6 +36,7 @@ export const runMachine = setup({
       "commandId" in event.data && !context.inbox.commandIds.includes(event.data.commandId),
     isNewerClaim: ({ context, event }) => "epoch" in event.data && event.data.epoch > (context.owner?.epoch ?? 0),
     hasCalls: ({ event }) => "parts" in event.data && event.data.parts.some(({ type }) => type === "toolCall"),
+    goesOn: ({ event }) => "goesOn" in event.data && event.data.goesOn === true,
     isOpenCall: ({ context, event }) => isOpenCall(context, event),
     isLastCall: ({ context, event }) => context.openCalls.length === 1 && isOpenCall(context, event),
     announcesFinale: ({ event }) => event.type === "advice.given" && event.data.kind === "finale",
@@ -84,6 +85,8 @@ export const runMachine = setup({
             "run.waiting": to("waiting"),
             "silence.noticed": note,
             "files.checkpointed": note,
+            "adapter.started": note,
+            "adapter.spent": note,
           },
           states: {
             resumed: { type: "history" },
@@ -92,7 +95,7 @@ export const runMachine = setup({
               description: "At a turn boundary, or in the model call that follows.",
               on: {
                 ...aroundModelCall,
-                "model.replied": [{ guard: "hasCalls", ...to("acting") }, to("answered")],
+                "model.replied": [{ guard: "hasCalls", ...to("acting") }, { guard: "goesOn", ...note }, to("answered")],
                 "context.forked": note,
                 "steering.delivered": note,
                 "advice.given": [{ guard: "announcesFinale", ...to("finale") }, note],

@@ -14,6 +14,7 @@ import { subagentResult } from "./delegation.ts";
 import { abandon, end, endAtLimit } from "./ending.ts";
 import { reachedLimit, timeLimit, turnsLeft } from "./limits.ts";
 import { activityOf } from "./machine.ts";
+import { isAgentsCall, runsOutside, staysForApproval } from "./outside.ts";
 import { nextForShell } from "./shell.ts";
 import type { RunState } from "./state.ts";
 import { awaitsStoppedSubagents, backoffLeftMs } from "./unowned.ts";
@@ -29,6 +30,10 @@ export type Step =
   | { do: "callModel"; request: ModelRequest; finale: boolean }
   | { do: "summarise"; request: ModelRequest; messageCount: number }
   | { do: "runTool"; open: OpenCall }
+  /** Lets an outside agent make its next model call. */
+  | { do: "awaitReply"; finale: boolean }
+  /** Rules on an outside agent's calls as it asks, and takes their results, until this one needs no more of that. */
+  | { do: "attendCall"; open: OpenCall }
   | { do: "sleep"; ms: number }
   /** The run has ended, restarted or begun to wait. */
   | { do: "letGo" };
@@ -88,15 +93,17 @@ function nextCall({ run: { context: run }, conversation }: RunState, nowMs: numb
     const results = run.openCalls.flatMap((each) => subagentResult(run, each, maxResultChars(conversation)) ?? []);
     return results.length > 0 ? record(...results) : record(wait(run, "subagent"));
   }
+  const isAgents = isAgentsCall(run, open);
   // Only a new owner finds a call that is started and has no result.
-  if (open.started && !open.started.repeatable) return record(abandon(open));
+  if (open.started && !open.started.repeatable && !isAgents) return record(abandon(open));
   if (open.approval) {
     const outcome = approvalOutcome(run, open.approval, nowMs);
-    return outcome ? record(...settleApproval(run, open, open.approval, outcome)) : record(wait(run, "approval"));
+    if (outcome) return record(...settleApproval(run, open, open.approval, outcome));
+    return staysForApproval(run, open.approval, nowMs) ? { do: "sleep", ms: Infinity } : record(wait(run, "approval"));
   }
   // The reply is paid for, so its calls run even at a token or cost limit. Time is different.
   const limit = timeLimit(run);
-  return limit ? record(...endAtLimit(run, limit)) : { do: "runTool", open };
+  return limit ? record(...endAtLimit(run, limit)) : { do: isAgents ? "attendCall" : "runTool", open };
 }
 
 function afterFinale(run: RunContext): Step {
@@ -126,6 +133,7 @@ function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | u
 
 function callModel(state: RunState, finale: boolean): Step {
   const { run, conversation } = state;
+  if (runsOutside(run.context)) return { do: "awaitReply", finale };
   const plan = (run.context.inbox.compact && planCompaction(conversation)) ?? planContext(conversation);
   switch (plan.do) {
     case "record":

@@ -67,6 +67,9 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
       return { own: addReply(log.own, event.data), total: addReply(log.total, event.data), retryAt: undefined };
     case "model.failed":
       return { retryAt: event.data.retryAt };
+    case "adapter.started":
+      return { pid: event.data.pid, logPath: event.data.logPath };
+    case "adapter.spent":
     case "context.summarised":
       return { own: addSpend(log.own, event.data), total: addSpend(log.total, event.data) };
     case "tool.completed": {

@@ -9,7 +9,7 @@ export function spendAfter(spend: Spend | undefined, event: RunEvent): Spend | u
   if (!spend) return event.type === "run.requested" ? noSpend(event.data.priced) : undefined;
   if (event.type === "model.replied") return addReply(spend, event.data);
   if (event.type === "subagent.finished") return addSpend(spend, event.data.total);
-  return event.type === "context.summarised" ? addSpend(spend, event.data) : spend;
+  return event.type === "context.summarised" || event.type === "adapter.spent" ? addSpend(spend, event.data) : spend;
 }
 
 /** The finished segments that a viewer gets for one event. `spend` is the chain's, with this event in it. */
@@ -55,6 +55,8 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
       return [debug(`Context pruned from ${event.data.beforeTokens} to ${event.data.afterTokens} tokens.`)];
     case "context.summarised":
       return [debug("Older turns were summarised."), ...usage];
+    case "adapter.spent":
+      return usage;
     case "silence.noticed":
       return event.data.stage === "stalled" ? [debug(`Silent for ${Math.round(event.data.silentMs / 1000)} s.`)] : [];
     default:

@@ -2,6 +2,7 @@ import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts"
 import type { RunFailure } from "../../schemas/run.ts";
 import { hasCheckpoints, mayHaveWritten } from "./checkpoints.ts";
 import type { Inbox, OpenCall, RunContext } from "./context.ts";
+import { openCallsOf, untoldAfter, unusedApproval } from "./outside.ts";
 import { extendTail } from "./prior-tail.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
 
@@ -54,10 +55,16 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
     case "steering.delivered": {
       const ids = event.data.messages.map(({ commandId }) => commandId);
       const steering = run.inbox.steering.filter(({ commandId }) => !ids.includes(commandId));
-      return { inbox: { ...run.inbox, steering }, steeringDelivered: [...run.steeringDelivered, ...ids] };
+      return {
+        inbox: { ...run.inbox, steering },
+        steeringDelivered: [...run.steeringDelivered, ...ids],
+        untold: untoldAfter(run, event.data.messages),
+      };
     }
-    case "advice.given":
-      return run.advised.includes(event.data.kind) ? {} : { advised: [...run.advised, event.data.kind] };
+    case "advice.given": {
+      const advised = run.advised.includes(event.data.kind) ? run.advised : [...run.advised, event.data.kind];
+      return { advised, untold: untoldAfter(run, [event.data]) };
+    }
     case "model.replied":
       return afterReply(run, event.data);
     case "model.failed":
@@ -101,6 +108,10 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
         outage: undefined,
         inbox: { ...run.inbox, compact: undefined },
       };
+    case "adapter.started":
+      return { sessionId: event.data.sessionId };
+    case "adapter.spent":
+      return { spend: addSpend(run.spend, event.data), elapsedMs: run.elapsedMs + event.data.elapsedMs };
     case "context.pinned":
       return { pinned: event.data.summary };
     case "silence.noticed":
@@ -149,11 +160,16 @@ function receive(inbox: Inbox, command: RunCommand, at: string): Inbox {
 }
 
 function afterReply(run: RunContext, reply: RunData<"model.replied">): Partial<RunContext> {
-  const openCalls = reply.parts.filter((part) => part.type === "toolCall").map((call) => ({ call }));
+  const openCalls = openCallsOf(
+    run,
+    reply.parts.filter((part) => part.type === "toolCall"),
+  );
   const text = reply.parts.reduce((sum, part) => (part.type === "text" ? sum + part.text : sum), "");
   const isLast = openCalls.length === 0 && !reply.finale;
   return {
     openCalls,
+    approvedCall: undefined,
+    untold: reply.heard ? run.untold.slice(reply.heard) : run.untold,
     // A reply that goes on from a cut one completes it, and one with only calls leaves the last words standing.
     answer: run.cutReplies > 0 ? run.answer + text : isLast ? text : text || run.answer,
     cutReplies: reply.truncated && isLast ? run.cutReplies + 1 : 0,
@@ -189,6 +205,7 @@ function afterResult(run: RunContext, result: RunData<"tool.completed">): Partia
   return {
     openCalls: run.openCalls.filter(({ call }) => call.id !== result.callId),
     needsCheckpoint: run.needsCheckpoint || (hasCheckpoints(run) && mayHaveWritten(run, result.callId)),
+    approvedCall: unusedApproval(run, result),
     tail: extendTail(run.tail, { tool: result.name, output: result.output }),
     shellResult: run.request?.shell ? result : undefined,
     elapsedMs: run.elapsedMs + result.elapsedMs,

@@ -2,6 +2,7 @@ import { StintError } from "../../schemas/errors.ts";
 import { GoalRequest, type NewSpaceEvent, type SpaceMessage, type WorkOrder } from "../../schemas/events/space.ts";
 import type { Ask } from "../../schemas/events/work.ts";
 import type { Mode } from "../../schemas/mode.ts";
+import { checkOnHarness } from "../adapters/support.ts";
 import { deriveId } from "../derive-id.ts";
 import type { Command } from "./commands.ts";
 import { callOn, checkUsable, dispatch, isOrdered } from "./dispatch.ts";
@@ -71,6 +72,7 @@ export function goalOf(
   order: WorkOrder,
   spaceId: string,
 ): GoalRequest {
+  checkOnHarness(order.terms.settings, `/${command.kind}`);
   const { kind, text: objective, budgetCents, maxSegments } = command;
   const {
     runId: firstRunId,

@@ -5,7 +5,7 @@ type Whereabouts = Pick<RunIdentity, "workspace" | "spaceId">;
 
 export function identityFor({ runId, agent, wake, mode, retry, terms }: WorkOrder, where: Whereabouts): RunIdentity {
   const lineage = { rootRunId: runId, relation: "root", depth: 0, restartAttempt: 0, retry } as const;
-  return { ...where, ...lineage, runId, agent, adapter: "harness", mode, wake, shell: terms.shell };
+  return { ...where, ...lineage, runId, agent, adapter: terms.settings.adapter, mode, wake, shell: terms.shell };
 }
 
 /** The root run that carries out an order. */

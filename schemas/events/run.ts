@@ -103,6 +103,14 @@ const lifecycleEvents = {
 };
 
 const stepEvents = {
+  "adapter.started": {
+    description: "An outside agent's program is ready, with a new conversation or the one that it had.",
+    data: z.object({ pid: Count, logPath: z.string(), sessionId: z.string() }),
+  },
+  "adapter.spent": {
+    description: "An outside agent made a model call that is not a turn, such as for a title.",
+    data: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count }),
+  },
   "steering.delivered": {
     description: "Queued messages entered the conversation.",
     data: z.object({ messages: z.array(Steering) }),
@@ -120,6 +128,8 @@ const stepEvents = {
       parts: z.array(ReplyPart),
       truncated: z.boolean(),
       finale: z.boolean().optional().describe("True for the forced finale, which is not a turn."),
+      goesOn: z.boolean().optional().describe("True when an outside agent went on after a reply with no call."),
+      heard: Count.optional().describe("How many of the messages that awaited an outside agent it was prompted with."),
       usage: Usage,
       costCents: CostCents,
       elapsedMs: Count,

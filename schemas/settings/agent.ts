@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { accessSettings } from "./access.ts";
+import { adapterSettings } from "./adapter.ts";
 import { budgetSettings } from "./budget.ts";
 import { contextSettings } from "./context.ts";
 import { followUpsSettings } from "./follow-ups.ts";
@@ -12,6 +13,7 @@ import { teamSettings } from "./team.ts";
 /** Every setting of an agent, with its default. A new group of settings is one file and one line here. */
 export const agentSettings = {
   ...teamSettings,
+  ...adapterSettings,
   ...modelSettings,
   ...limitSettings,
   ...contextSettings,

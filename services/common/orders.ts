@@ -1,5 +1,6 @@
 import { agentIdentity } from "../../infra/git/identity.ts";
 import type { Platform } from "../../infra/platform.ts";
+import { checkAdapter } from "../../machines/adapters/support.ts";
 import { MODES } from "../../machines/modes.ts";
 import {
   checkCostCap,
@@ -38,6 +39,7 @@ export async function resolveOrder({ models }: Platform, asked: Asked): Promise<
   const settings = settingsInEffect(all, layer, await models.choose(layer.model ?? ask.fallbackModel, access));
   const priced = await models.isPriced(settings, access);
   checkCostCap(settings, priced);
+  checkAdapter(settings);
   return orderOf(ask, agent, mode, {
     settings,
     priced,

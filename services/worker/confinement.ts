@@ -28,6 +28,7 @@ export class Confinement {
   readonly #request: RunRequest;
   readonly #readOnly: boolean;
   #secrets: readonly string[];
+  #revealed: readonly string[] = [];
   #policy: SandboxPolicy | undefined;
 
   private constructor(
@@ -84,6 +85,12 @@ export class Confinement {
     return privateFoldersOf(this.#platform.home, this.#request.spaceId);
   }
 
+  /** Lets processes read a program that lies in a hidden folder. */
+  reveal(paths: readonly string[]): void {
+    this.#revealed = paths;
+    this.#policy = undefined;
+  }
+
   wrap(command: Command): Command {
     if (this.sandbox.kind === "none" && this.#request.settings.network === "on") return command;
     const policy = (this.#policy ??= this.#preparePolicy());
@@ -114,7 +121,7 @@ export class Confinement {
         scratch: this.folders.scratchDir,
         readOnly: this.#readOnly,
         hidden: [home.root, ...checkouts],
-        readable: [rgPath, hooksFolder(this.#platform), ...settings.sandbox_readable],
+        readable: [rgPath, hooksFolder(this.#platform), ...settings.sandbox_readable, ...this.#revealed],
         network: settings.network === "on",
       },
       hostEnv,

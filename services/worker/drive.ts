@@ -15,6 +15,7 @@ import type { Hold } from "./hold.ts";
 import { RunError } from "./run-error.ts";
 
 const SLEEP_SLICE_MS = 250;
+const LETTING_GO = new Set<NewRunEvent["type"] | undefined>(["AgentRunCompleted", "run.waiting", "run.restarted"]);
 
 /** Asks the run machine for the next step and does it, until the run needs no worker or this one is fenced. */
 export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settlement> {
@@ -31,12 +32,14 @@ export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settl
         else if (step.do === "record") await record(hold, step.events);
         else await perform(hold, step);
       } catch (error) {
+        await hold.outside?.kill();
         endInError(hold, error);
       }
     }
     return "done";
   } catch (error) {
     await hold.processes.end();
+    await hold.outside?.kill();
     if (!(error instanceof FencedError)) throw error;
     hold.bench.platform.log.warn({ runId: hold.request.runId }, "another worker took the run over");
     // An ack would delete the new owner's lease.
@@ -48,7 +51,10 @@ export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settl
 
 /** Whoever sees a run's ending finds none of its processes left. */
 async function record(hold: Hold, events: NewRunEvent[]): Promise<void> {
-  if (events.at(-1)?.type === "AgentRunCompleted") await hold.processes.end();
+  const last = events.at(-1)?.type;
+  // Ending an outside agent takes a moment in which commands may arrive, so the machine is asked again after it.
+  if (hold.outside && LETTING_GO.has(last)) return hold.outside.close();
+  if (last === "AgentRunCompleted") await hold.processes.end();
   hold.record(...events);
 }
 
@@ -64,6 +70,10 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
       return summarise(hold, step.request, step.messageCount);
     case "runTool":
       return runTool(hold, step.open);
+    case "awaitReply":
+      return (await import("./adapters/await-reply.ts")).awaitReply(hold, step.finale);
+    case "attendCall":
+      return (await import("./adapters/attend-call.ts")).attendCall(hold, step.open);
     case "sleep":
       await pause(Math.min(step.ms, SLEEP_SLICE_MS));
       // The back-off was counted in full when it was set.

@@ -8,6 +8,7 @@ import { livenessNews, type RunState, runStateEntity } from "../../machines/run/
 import type { Origin } from "../../schemas/commit.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunRequest } from "../../schemas/run.ts";
+import type { Session } from "./adapters/session.ts";
 import type { Claim } from "./claim.ts";
 import { Confinement, type Folders } from "./confinement.ts";
 import { LiveFeed } from "./live-feed.ts";
@@ -28,6 +29,8 @@ export class Hold {
   readonly live: LiveFeed;
   readonly mcp: McpServers = new McpServers(this);
   readonly digests: RequestDigests = new RequestDigests();
+  /** The outside agent's program, while it runs. */
+  outside: Session | undefined;
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
   #modelWindowTokens = 0;

@@ -58,7 +58,7 @@ function markForCache(prompt: LanguageModelV3Prompt): void {
 }
 
 export const dialect: Dialect = {
-  createClient: (id, baseURL) => createAnthropic({ baseURL, apiKey: PLACEHOLDER_KEY, fetch: fetchStream })(id),
+  createClient: (id, baseURL, fetch = fetchStream) => createAnthropic({ baseURL, apiKey: PLACEHOLDER_KEY, fetch })(id),
   callOptions,
   authHeaders: (type, secret) =>
     type === "oauth"

@@ -7,13 +7,13 @@ import { reasoningExtractor, restoreReasoning } from "./chat-reasoning.ts";
 const CLIENT_NAME = "google";
 
 export const dialect: Dialect = {
-  createClient: (id, baseURL) =>
+  createClient: (id, baseURL, fetch = fetchStream) =>
     createOpenAICompatible({
       name: CLIENT_NAME,
       baseURL,
       includeUsage: true,
       metadataExtractor: reasoningExtractor,
-      fetch: fetchStream,
+      fetch,
     })(id),
 
   // With no limit given, these servers allow what the model and the rest of the window do.

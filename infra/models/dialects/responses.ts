@@ -3,7 +3,8 @@ import { bearer, type Dialect, PLACEHOLDER_KEY } from "../dialect.ts";
 import { fetchStream } from "../transport.ts";
 
 export const dialect: Dialect = {
-  createClient: (id, baseURL) => createOpenAI({ baseURL, apiKey: PLACEHOLDER_KEY, fetch: fetchStream }).responses(id),
+  createClient: (id, baseURL, fetch = fetchStream) =>
+    createOpenAI({ baseURL, apiKey: PLACEHOLDER_KEY, fetch }).responses(id),
   callOptions: ({ settings: { reasoning, max_output_tokens } }) => ({
     maxOutputTokens: max_output_tokens,
     providerOptions: {

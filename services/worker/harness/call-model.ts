@@ -73,7 +73,7 @@ async function ask(
   return undefined;
 }
 
-function failed(hold: Hold, failure: ModelFailure, requestDigest?: string): NewRunEvent {
+export function failed(hold: Hold, failure: ModelFailure, requestDigest?: string): NewRunEvent {
   return modelFailed(hold.context, {
     failure,
     requestDigest,
@@ -83,7 +83,7 @@ function failed(hold: Hold, failure: ModelFailure, requestDigest?: string): NewR
   });
 }
 
-function interrupted({ watchdog }: Hold, requestDigest: string | undefined): NewRunEvent {
+export function interrupted({ watchdog }: Hold, requestDigest?: string): NewRunEvent {
   const message = "The call was interrupted.";
   return {
     type: "model.failed",
@@ -91,7 +91,10 @@ function interrupted({ watchdog }: Hold, requestDigest: string | undefined): New
   };
 }
 
-async function priceOf(hold: Hold, usage: Usage): Promise<{ usage: Usage; costCents: CostCents; elapsedMs: number }> {
+export async function priceOf(
+  hold: Hold,
+  usage: Usage,
+): Promise<{ usage: Usage; costCents: CostCents; elapsedMs: number }> {
   const { model } = await hold.model();
   return { usage, costCents: model.costCents(usage), elapsedMs: hold.watchdog.lapMs() };
 }

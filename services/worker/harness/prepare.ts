@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
+import { checkOnHarness } from "../../../machines/adapters/support.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
 import { messagesBefore } from "../../../machines/prompt/conversation.ts";
 import type { PromptFacts } from "../../../machines/prompt/facts.ts";
@@ -58,6 +59,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   );
   const { skills, notices: wrongSkills } = chooseSkills(files.skills, settings.skills);
   const { text, invokedSkill } = await takeSkill(request.task, skills, root);
+  if (invokedSkill) checkOnHarness(settings, "/skill:");
   const roomChars = maxTaskChars(settings, windowTokens);
   const fitted = await fitTask(text, roomChars, scratchDir);
   const conversation = request.depth === 0 ? messagesBefore(space.recent, request.wake.messageId) : [];

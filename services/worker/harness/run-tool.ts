@@ -57,7 +57,7 @@ async function toolsFor(hold: Hold, open: OpenCall): Promise<Tool[]> {
 }
 
 /** Once `tool.started` is stored, no other worker will ever run this call. */
-async function storeBeforeActing({ log }: Hold): Promise<void> {
+export async function storeBeforeActing({ log }: Hold): Promise<void> {
   let askedAt = performance.now();
   await log.stored();
   // A process that was frozen may hold an acknowledgement from before it lost the run.

@@ -1,3 +1,4 @@
+import { isOutside } from "../../../machines/adapters/support.ts";
 import { mcpPrefix, namesServer } from "../../../machines/mcp-tools.ts";
 import { MODES } from "../../../machines/modes.ts";
 import { setupIn } from "../../../machines/run/context.ts";
@@ -8,11 +9,16 @@ import type { RunSetup } from "../../../schemas/run.ts";
 import type { Hold } from "../hold.ts";
 import { type Discovered, mcpTool } from "../mcp/tools.ts";
 import { ownTools } from "../own-tools/all.ts";
+import { ctxCommit } from "../own-tools/ctx-commit.ts";
 import type { OwnTool } from "../own-tools/own-tool.ts";
+import { task } from "../own-tools/task.ts";
+import { builtInTools } from "../tools/built-in.ts";
 import { definitionOf, type Tool } from "../tools/tool.ts";
 
 /** OpenAI refuses a request with more. */
 const MAX_TOOLS = 128;
+/** An outside agent has its own tools for files and commands, and minds its own context. */
+const HARNESS_ONLY = new Set([...builtInTools, ctxCommit, task].map(({ name }) => name));
 
 const definitions = new WeakMap<object, ToolDefinition>();
 
@@ -33,7 +39,10 @@ export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills">): P
       : groups.includes(tool.readOnly ? "read" : "write");
   const isAllowed = ({ name }: Tool | OwnTool): boolean =>
     !allowed || allowed.includes(name) || name === deliverableOf(request)?.tool;
-  return [...bench.tools, ...ownTools].filter((tool) => isAllowed(tool) && isInMode(tool)).map(cachedDefinitionOf);
+  const isForAdapter = ({ name }: Tool | OwnTool): boolean => !isOutside(request) || !HARNESS_ONLY.has(name);
+  return [...bench.tools, ...ownTools]
+    .filter((tool) => isAllowed(tool) && isInMode(tool) && isForAdapter(tool))
+    .map(cachedDefinitionOf);
 }
 
 /** Adds the servers' tools by the same rules, and reports each name in `tools` that is no tool's. */

@@ -29,7 +29,7 @@ export async function resolveInside(path: string, { workdir, root = workdir, scr
 }
 
 /** Like `realpath`, but for a missing file or a dangling symlink it gives where a write would land. */
-async function realPathOf(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+export async function realPathOf(path: string, budget = { links: MAX_LINKS }): Promise<string> {
   const real = await orMissing(realpath(path));
   if (real !== undefined) return real;
   const folder = await realPathOf(dirname(path), budget);

@@ -1,0 +1,29 @@
+import { StintError } from "../../schemas/errors.ts";
+import type { RunSettings } from "../../schemas/settings/agent.ts";
+
+/** True for an agent that is a program of its own, which keeps its own conversation and runs its own tools. */
+export function isOutside({ adapter }: Pick<RunSettings, "adapter">): boolean {
+  return adapter !== "harness";
+}
+
+export function commandOf({ command = "claude" }: Pick<RunSettings, "command">): string[] {
+  return typeof command === "string" ? command.trim().split(/\s+/) : command;
+}
+
+/** Refuses settings with which an outside agent could not work. */
+export function checkAdapter({ adapter, command, model, network }: RunSettings): void {
+  const refuse = (message: string): never => {
+    throw new StintError("invalid", "adapter_settings", message);
+  };
+  if (adapter === "acp" && !command) refuse("adapter: acp needs a program. Add one, such as command: opencode acp");
+  if (adapter === "claude-code" && !model.startsWith("anthropic/"))
+    refuse(`Claude Code speaks only Anthropic's API, so it cannot use ${model}. Choose an anthropic/ model.`);
+  if (adapter !== "harness" && network === "off")
+    refuse(`With network: off, the ${adapter} adapter cannot reach its model. Turn it on, or use the harness.`);
+}
+
+export function checkOnHarness(settings: Pick<RunSettings, "adapter">, feature: string): void {
+  if (!isOutside(settings)) return;
+  const message = `${feature} needs the harness, and this agent runs on ${settings.adapter}. Use another agent for it.`;
+  throw new StintError("invalid", "adapter_unsupported", message);
+}

@@ -1,0 +1,58 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { splitModelName } from "../../../infra/models/endpoint.ts";
+import { parseJson, readText } from "../../../infra/models/http.ts";
+import { RequestBody } from "../../../machines/adapters/wire.ts";
+import type { Provider } from "../../../schemas/credentials.ts";
+import type { Assignment } from "./driver.ts";
+import { HeldRequest, refuse } from "./held-request.ts";
+
+const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
+
+/** A token opens its run's model, and none of the provider's other APIs. */
+const ROUTES: Record<Provider, Record<string, HeldRequest["api"] | undefined>> = {
+  anthropic: { "/v1/messages": "anthropic", "/v1/messages/count_tokens": "anthropic" },
+  openai: { "/v1/chat/completions": "chat", "/v1/responses": "responses" },
+};
+
+export type Gateway = Assignment["gateway"] & { close(): void };
+
+interface Services {
+  model: string;
+  onModelRequest(request: HeldRequest, path: string): void;
+  mcp(request: Request): Promise<Response>;
+}
+
+/** A server on loopback for one program: the model proxy and Stint's tools. Its token ends with it. */
+export async function openGateway(services: Services): Promise<Gateway> {
+  const token = `stint-run-${randomBytes(24).toString("hex")}`;
+  const routes = ROUTES[splitModelName(services.model).provider];
+  const serveMcp = getRequestListener((request) => services.mcp(request), { overrideGlobalObjects: false });
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (!carries(request, token)) return refuse(response, 401, "This is not the run's token.");
+    const [path = ""] = (request.url ?? "").split("?");
+    if (path === "/mcp") return serveMcp(request, response);
+    const api = request.method === "POST" ? routes[path] : undefined;
+    if (!api) return refuse(response, 404, `For ${services.model}, post to ${Object.keys(routes).join(" or ")}.`);
+    const body = RequestBody.safeParse(parseJson(await readText(request, MAX_REQUEST_BYTES))).data;
+    if (!body) return refuse(response, 400, `Send a JSON object of at most ${MAX_REQUEST_BYTES} bytes.`);
+    services.onModelRequest(new HeldRequest(api, request.headers, body, response), path);
+  }
+
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    serve(request, response).catch(() => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { url, mcpUrl: `${url}/mcp`, token, close: () => server.close().closeAllConnections() };
+}
+
+function carries({ headers }: IncomingMessage, token: string): boolean {
+  const digest = (text: unknown): Buffer => createHash("sha256").update(String(text)).digest();
+  const offered = [headers["x-api-key"], headers.authorization?.replace(/^Bearer /i, "")];
+  return offered.some((each) => timingSafeEqual(digest(each), digest(token)));
+}
