@@ -17,7 +17,8 @@ const agents: { Agent?: Promise<Dispatcher>; EnvHttpProxyAgent?: Promise<Dispatc
 
 export function agentFor(url: string): Promise<Dispatcher> {
   const kind = isLocal(url) ? "Agent" : "EnvHttpProxyAgent";
-  return (agents[kind] ??= import("undici").then((undici) => new undici[kind]()));
+  // Node guesses a CommonJS module's named exports, and offers none when that fails. The default is always there.
+  return (agents[kind] ??= import("undici").then(({ default: undici }) => new undici[kind]()));
 }
 
 /** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */

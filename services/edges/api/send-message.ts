@@ -127,7 +127,7 @@ async function store({ entities, credentials, store: nats }: Platform, post: Pos
     return space;
   } finally {
     const isInUse = space && (goal !== undefined || keysInUse(space).includes(keyId));
-    if (credentialRef && !isInUse) await credentials.forgetCaller(credentialRef);
+    if (credentialRef && !isInUse) await nats.outages.waitOut(() => credentials.forgetCaller(credentialRef));
   }
 }
 
