@@ -42,7 +42,7 @@ export async function gatherEvidence(world: World, workload: Workload): Promise<
   return { world, workload, published, repeats, journals, lines };
 }
 
-/** Reads the public stream until every run has ended and nothing more comes, or until nothing has come for too long. */
+/** Reads the public stream until every run has ended and nothing more comes, or until none has moved on for too long. */
 async function readUntilRest(world: World, workload: Workload) {
   const connection = await connectNats(world.nats.url, silentLog);
   const byId = new Map<string, Published>();
@@ -53,7 +53,9 @@ async function readUntilRest(world: World, workload: Workload) {
     const reading = await consumer.consume({
       callback(message) {
         const event = message.json<Published>();
-        [messages, heardAt] = [messages + 1, performance.now()];
+        messages++;
+        // A run that backs off for ever is stuck too.
+        if (open.size === 0 || ["run.started", "AgentRunCompleted"].includes(event.type)) heardAt = performance.now();
         if (byId.has(event.id)) return;
         byId.set(event.id, event);
         if (event.type === "run.requested") open.add(event.subject);

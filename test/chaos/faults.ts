@@ -1,5 +1,5 @@
 import { execaSync } from "execa";
-import { finishesWithin, pause } from "../../infra/async/pause.ts";
+import { becomesTrueWithin, finishesWithin, pause } from "../../infra/async/pause.ts";
 import { journalStream } from "../../infra/nats/store.ts";
 import { LEASE_MS } from "../../infra/nats/work-queue.ts";
 import { EVENTS_STREAM } from "../../schemas/events/public.ts";
@@ -9,6 +9,7 @@ import type { Copy, World } from "./world.ts";
 
 /** Faults overlap: this is the mean time from the start of one to the start of the next. */
 const INTERVAL_MS = 900;
+const CATCH_UP_MS = 10_000;
 const HALT_MS = 15_000;
 
 type Target = "worker" | "service" | "nats" | "postgres";
@@ -36,10 +37,12 @@ export class Faults {
     this.#random = new Random(seed, "faults");
   }
 
-  async inflict(count: number) {
+  async inflict(count: number, isKeepingUp: () => boolean) {
     let hand: typeof DECK = [];
     while (this.started < count) {
       await pause(this.#random.between(0, 2 * INTERVAL_MS));
+      // Otherwise a slow machine would do most of the work after the last fault.
+      await becomesTrueWithin(CATCH_UP_MS, () => this.#isHalted || isKeepingUp());
       if (this.#isHalted) break;
       if (hand.length === 0) hand = DECK.map((card) => [...card]);
       const card = this.#random.pick(hand);

@@ -6,6 +6,7 @@ import { tally } from "./tally.ts";
 import { Workload } from "./workload.ts";
 import { type Layout, World } from "./world.ts";
 
+const MAX_BACKLOG = 100;
 const SHOWN_VIOLATIONS = 5;
 
 export interface Scenario extends Layout {
@@ -29,7 +30,10 @@ export async function playScenario({ runs, kills, seed, ...layout }: Scenario): 
   try {
     await Promise.all([world.start(layout), workload.start()]);
     console.log(`  ${world.copies.length} processes of Stint are up. Their log: ${world.logPath}`);
-    await Promise.all([faults.inflict(kills), driveRuns(workload, runs, () => (faults.started + 1) / (kills + 1))]);
+    await Promise.all([
+      faults.inflict(kills, () => workload.backlog < MAX_BACKLOG),
+      driveRuns(workload, runs, () => (faults.started + 1) / (kills + 1)),
+    ]);
     const evidence = await gatherEvidence(world, workload);
     printFigures(evidence, faults);
     hasPassed = await runChecks(evidence);

@@ -28,6 +28,7 @@ export class Workload {
   readonly #seed: number;
   readonly #folder: string;
   readonly #refused = new Set<string>();
+  readonly #underWay = new Set<string>();
   #model!: ScriptedModel;
   #calls = 0;
 
@@ -44,6 +45,11 @@ export class Workload {
 
   async stop() {
     await this.#model?.close();
+  }
+
+  /** About how many runs have yet to get their answer. */
+  get backlog() {
+    return this.#underWay.size;
   }
 
   /** Starts one run, and does to it what its kind says. */
@@ -65,6 +71,7 @@ export class Workload {
       settings,
       credentials,
     };
+    if (kind !== "stopped") this.#underWay.add(runId);
     await this.ask((api) => api.call("POST /v1/runs", { body }));
     this.accepted.set(runId, kind);
 
@@ -124,7 +131,10 @@ export class Workload {
       return { status: 429, headers: { "retry-after": "6" } };
     }
     await pause(replyMs);
-    if (replies >= (said.includes("[Auto-continuation") ? 1 : turns)) return "Done.";
+    if (replies >= (said.includes("[Auto-continuation") ? 1 : turns)) {
+      this.#underWay.delete(runId);
+      return "Done.";
+    }
     if (twist === "delegate" && replies === 0)
       return { calls: [{ name: "task", input: { prompt: `Task ${runId}-help is plain.` } }] };
     // Some workers are hit between the line and the result.
