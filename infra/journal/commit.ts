@@ -66,7 +66,7 @@ export function commitOf<Kind extends EntityKind>(
   return { entity, seq, origin: { workspace, correlationId, causationId, publishSteps }, events };
 }
 
-function parseData(kind: EntityKind, type: string, data: unknown): unknown {
+export function parseData(kind: EntityKind, type: string, data: unknown): unknown {
   const spec = specOf(kind, type);
   if (!spec) throw new Error(`This version of Stint knows no ${kind} event ${type}. Upgrade it.`);
   return compiled(spec.data).parse(data);

@@ -25,18 +25,18 @@ export class Blobs {
     const name = `${owner}/${createHash("sha256").update(bytes).digest("hex")}`;
     // A second put would delete the chunks from under a reader of the first. That the name is there proves nothing,
     // though: when the last acknowledgement of a put is lost, the client deletes the chunks and leaves the name.
-    if (!(await this.#read(name))) await this.#store.outages.waitOut(() => this.#objects.putBlob({ name }, bytes));
+    if (!(await this.find(name))) await this.#store.outages.waitOut(() => this.#objects.putBlob({ name }, bytes));
     return name;
   }
 
   async get(name: string): Promise<Uint8Array> {
-    const bytes = await this.#read(name);
+    const bytes = await this.find(name);
     if (!bytes) throw new Error(`The blob ${name} is missing from the object store. Restore the store from a backup.`);
     return bytes;
   }
 
   /** Undefined unless the blob is whole. */
-  async #read(name: string): Promise<Uint8Array | undefined> {
+  async find(name: string): Promise<Uint8Array | undefined> {
     const info = await this.#store.outages.waitOut(() => this.#objects.info(name));
     if (!info || info.deleted) return undefined;
     const from = { stream: `OBJ_${BUCKET}`, subject: `$O.${BUCKET}.C.${info.nuid}`, afterSeq: 0 };

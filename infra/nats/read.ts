@@ -4,17 +4,21 @@ import type { Store } from "./store.ts";
 interface EncodedMessage {
   subject: string;
   seq: number;
+  time: string;
   data?: string;
 }
 
 export class StoredMessage {
   readonly subject: string;
   readonly seq: number;
+  /** When it was stored. */
+  readonly time: string;
   readonly #base64: string;
 
-  constructor({ subject, seq, data = "" }: EncodedMessage) {
+  constructor({ subject, seq, time, data = "" }: EncodedMessage) {
     this.subject = subject;
     this.seq = seq;
+    this.time = time;
     this.#base64 = data;
   }
 

@@ -65,6 +65,6 @@ export function requestAt({ asked, after }: Moment): ModelRequest {
 
 export function checkHarness({ runId, adapter }: RunRequest, consequence: string): void {
   if (adapter === "harness") return;
-  const message = `${runId} ran on ${String(adapter)}, which keeps its own conversation, so ${consequence}. See its steps with: stint replay ${runId}`;
+  const message = `${runId} ran on ${adapter}, which keeps its own conversation, so ${consequence}. See its steps with: stint replay ${runId}`;
   throw new StintError("invalid", "replay_unavailable", message);
 }

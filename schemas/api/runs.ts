@@ -102,7 +102,13 @@ export const runRoutes = {
     response: StreamItem,
     streams: true,
   },
-  "GET /v1/runs/{runId}/events": { summary: "Read a run's journal.", params, response: JournalLine, streams: true },
+  "GET /v1/runs/{runId}/events": {
+    summary: "Read a run's journal. With follow, until the run ends.",
+    params,
+    query: z.object({ follow }),
+    response: JournalLine,
+    streams: true,
+  },
   "POST /v1/runs/{runId}/steer": {
     summary: "Send a message that the agent gets at its next turn. After the ending it starts a new run.",
     params,

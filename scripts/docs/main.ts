@@ -6,6 +6,7 @@ import { settingsJsonSchema } from "../../schemas/settings/workspace.ts";
 import { reportTable, routeReference, streamItemTable } from "./api.ts";
 import { commandReference } from "./cli.ts";
 import { envelopeTable, eventSchemas, journalOnlyTable, publicEventTable } from "./events.ts";
+import { machineReference } from "./machines.ts";
 import { agentSettingsTable, workspaceSettingsTable } from "./settings.ts";
 
 const EVENT_SCHEMAS = "docs/schemas/events";
@@ -17,6 +18,7 @@ const pages: Record<string, Record<string, string>> = {
   "docs/cli.md": { commands: await commandReference(), report: reportTable() },
   "docs/api.md": { routes: routeReference(), "stream items": streamItemTable() },
   "docs/settings.md": { workspace: workspaceSettingsTable(), agent: agentSettingsTable() },
+  "docs/machines.md": { machines: await machineReference() },
   "docs/events.md": {
     envelope: envelopeTable(),
     public: publicEventTable({ steps: false }),

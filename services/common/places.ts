@@ -29,10 +29,14 @@ export async function placeFor(
   return {
     kind: "copy",
     host: hostname(),
-    path: join(home.root, "spaces", spaceId),
+    path: spaceFolder(home, spaceId),
     repositories,
     ...workspace.settings.worktrees,
   };
+}
+
+export function spaceFolder(home: Home, spaceId: string): string {
+  return join(home.root, "spaces", spaceId);
 }
 
 /** Makes the space's copy, unless it is there. */

@@ -34,7 +34,8 @@ export async function gatherEvidence(world: World, workload: Workload): Promise<
   for (const { subject: runId } of published.filter(({ type }) => type === "run.requested")) {
     await workload.ask(async (api) => {
       const events: JournalEvent[] = [];
-      for await (const event of api.stream("GET /v1/runs/{runId}/events", { params: { runId } })) events.push(event);
+      for await (const event of api.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} }))
+        events.push(event);
       journals.set(runId, events);
     });
   }

@@ -107,7 +107,11 @@ export async function sendMessage(platform: Platform, request: StartRun): Promis
   return goal ? { outcome: "goal", spaceId, goalId: goal.goalId, runId } : { spaceId, ...outcomeOf(space, order) };
 }
 
-async function findEarlier({ entities }: Platform, runId: string, workspace: string): Promise<Accepted | undefined> {
+export async function findEarlier(
+  { entities }: Platform,
+  runId: string,
+  workspace: string,
+): Promise<Accepted | undefined> {
   const { log } = await entities.load(runSummaryEntity, runId);
   if (log && log.workspace !== workspace)
     throw new StintError("conflict", "run_id_taken", `The run id ${runId} is taken. Choose another.`);
@@ -115,7 +119,11 @@ async function findEarlier({ entities }: Platform, runId: string, workspace: str
 }
 
 /** The caller's key is kept first, since a worker may need it the moment that the message is stored. */
-async function store({ entities, credentials, store: nats }: Platform, post: Post, request: StartRun): Promise<Space> {
+export async function store(
+  { entities, credentials, store: nats }: Platform,
+  post: Post,
+  request: Pick<StartRun, "credentials">,
+): Promise<Space> {
   const { workspace, order, message, goal } = post;
   const keyId = newId("key");
   const credentialRef = await nats.outages.waitOut(() => credentials.keepCaller(keyId, request.credentials ?? {}));
@@ -131,7 +139,7 @@ async function store({ entities, credentials, store: nats }: Platform, post: Pos
   }
 }
 
-function outcomeOf(space: Space, { runId, agent }: WorkOrder): Reached {
+export function outcomeOf(space: Space, { runId, agent }: WorkOrder): Reached {
   const work = space.work[agent.id];
   if (work?.steering.some((each) => each.runId === runId))
     return { outcome: "steered", runId: currentChain(work), order: work.order, steeringId: runId };

@@ -15,7 +15,7 @@ export interface ClientOptions extends Endpoint {
   onOutage?: () => void;
 }
 
-type AnyInput = { params?: Record<string, string>; query?: object; body?: unknown };
+type AnyInput = { params?: Record<string, string | number>; query?: object; body?: unknown };
 
 /** The typed client of the HTTP API. Failures are `StintError`s. */
 export class StintClient {

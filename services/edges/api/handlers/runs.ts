@@ -41,12 +41,16 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
     return (emit) => streamChain({ platform, follow, emit }, runId, signal);
   },
 
-  async "GET /v1/runs/{runId}/events"({ params: { runId } }, { platform, signal }) {
-    await findRun(platform, runId);
+  async "GET /v1/runs/{runId}/events"({ params: { runId }, query }, { platform, signal }) {
+    const { log } = await findRun(platform, runId);
+    const follow = query.follow && !hasEnded(log);
+    const { journal } = platform;
+    const run = { kind: "run", id: runId } as const;
     return async (emit) => {
-      for await (const { seq, events } of platform.journal.read({ kind: "run", id: runId })) {
+      for await (const { seq, events } of follow ? journal.follow(run, 0, signal) : journal.read(run)) {
         if (signal.aborted) return;
         for (const { id, type, at, data } of events) await emit({ id, type, at, seq, data });
+        if (follow && events.some(({ type }) => type === "AgentRunCompleted")) return;
       }
     };
   },

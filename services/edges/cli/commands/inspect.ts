@@ -7,6 +7,8 @@ import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, sa
 import { formatAge, formatCost, formatSpend } from "../render/format.ts";
 import { openProgress } from "../render/progress.ts";
 import { localWorkspace } from "../workspace.ts";
+import { addEventsCommand } from "./events.ts";
+import { replay } from "./replay.ts";
 
 interface ListOptions extends JsonOption {
   all?: boolean;
@@ -34,9 +36,11 @@ export function addInspectCommands(program: Command): void {
       .description(description)
       .argument("<run>")
       .option(...JSON_OPTION);
-  aboutRun("show", "show a run's result, and the log of each run in its chain").action(show);
+  aboutRun("show", "show a run's result, and the log of each run in its chain")
+    .option("--turn <n>", "this turn's reply, tool results and file changes instead", wholeNumber)
+    .action(show);
   aboutRun("logs", "print what a chain said and did").option("-f, --follow", "go on until it ends").action(logs);
-  aboutRun("events", "print a run's journal, one event a line").action(events);
+  addEventsCommand(program);
 }
 
 async function list({ all, json, ...filter }: ListOptions): Promise<void> {
@@ -65,7 +69,8 @@ function statusOf({ status, waitingFor, retryAt }: RunLog): string {
   return retryAt ? `${status} (next try ${new Date(retryAt).toLocaleTimeString("en-GB")})` : status;
 }
 
-async function show(runId: string, { json }: JsonOption): Promise<void> {
+async function show(runId: string, { json, turn }: JsonOption & { turn?: number }): Promise<void> {
+  if (turn !== undefined) return replay(runId, { json, turn });
   const report = await (await connect()).call("GET /v1/runs/{runId}", { params: { runId } });
   if (json) return printJson(report);
   printTable(factsOf(report).filter((row): row is [string, string] => Boolean(row[1])));
@@ -87,6 +92,7 @@ function factsOf(report: RunReport): [string, string | null | undefined][] {
     ["space", `${run.spaceId} in ${run.workspace}`],
     ["folder", report.workdir],
     ["continues", run.parentRunId],
+    ["fork of", run.forkOf && `${run.forkOf.runId}, after turn ${run.forkOf.turn}`],
     ["started", run.startedAt],
     ["ended", run.endedAt],
     ["spent", formatSpend(report)],
@@ -110,12 +116,5 @@ async function logs(runId: string, { json, follow }: JsonOption & { follow?: boo
     for await (const item of items) progress.show(item);
   } finally {
     progress.close();
-  }
-}
-
-async function events(runId: string, { json }: JsonOption): Promise<void> {
-  for await (const event of (await connect()).stream("GET /v1/runs/{runId}/events", { params: { runId } })) {
-    if (json) printJson(event);
-    else print(`${event.at}  ${event.type.padEnd(20)}  ${oneLine(JSON.stringify(event.data), 120)}`);
   }
 }

@@ -93,6 +93,15 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
       },
     },
   });
+  await watchStart(client, starting, options);
+}
+
+/** Says what applies to a run that is being started, and unless it is to detach, follows it to its end. */
+export async function watchStart(
+  client: StintClient,
+  starting: Promise<MessageOutcome>,
+  options: Pick<RunOptions, "json" | "detach" | "space">,
+): Promise<void> {
   if (!options.detach) stopOnSignal(client, starting);
   const started = await starting;
   if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);

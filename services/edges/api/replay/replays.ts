@@ -1,0 +1,37 @@
+import { LRUCache } from "lru-cache";
+import { Lanes } from "../../../../infra/async/lanes.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { Replay } from "../../../../machines/replay/replay.ts";
+import { firstRunIdOf } from "../../../../machines/run/continuation.ts";
+import type { Timeline } from "../../../../schemas/replay.ts";
+import { storedJournals } from "../../../common/journals.ts";
+import { findRun } from "../find-run.ts";
+
+const CACHE = { maxSize: 256 * 2 ** 20, ttl: 10 * 60_000, ttlAutopurge: true };
+
+const caches = new WeakMap<Platform, LRUCache<string, Replay>>();
+const lanes = new Lanes();
+
+/** Any run of a chain names the whole chain, so that a turn has one number. */
+export async function chainOf(platform: Platform, runId: string): Promise<string> {
+  // A run's first commits say who it is, and finding it in the usual way would fold all the others too.
+  for await (const { events } of platform.journal.read({ kind: "run", id: runId })) {
+    for (const event of events) if (event.type === "run.requested") return firstRunIdOf(event.data);
+  }
+  return firstRunIdOf((await findRun(platform, runId)).log);
+}
+
+/** A chain's replay, up to date. Those of the last minutes are kept, so that a viewer can scrub through the turns. */
+export async function openReplay(platform: Platform, runId: string): Promise<{ replay: Replay; timeline: Timeline }> {
+  const cache = caches.get(platform) ?? new LRUCache<string, Replay>(CACHE);
+  caches.set(platform, cache);
+  const firstRunId = cache.has(runId) ? runId : await chainOf(platform, runId);
+  return lanes.run(firstRunId, async () => {
+    const replay = cache.get(firstRunId) ?? new Replay(storedJournals(platform), firstRunId);
+    const timeline = await replay.timeline();
+    // The size of a value that is set again is not taken anew.
+    cache.delete(firstRunId);
+    if (timeline.runs.length > 0) cache.set(firstRunId, replay, { size: Math.min(replay.bytes, CACHE.maxSize) });
+    return { replay, timeline };
+  });
+}
