@@ -71,7 +71,11 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
 
   const addStream = (name: string, subject: string): Promise<unknown> => {
-    const config: Partial<StreamConfig> = { subjects: [subject], storage: StorageType.File, compression: StoreCompression.S2 };
+    const config: Partial<StreamConfig> = {
+      subjects: [subject],
+      storage: StorageType.File,
+      compression: StoreCompression.S2,
+    };
     return outages.waitOut(() => manager.streams.add({ ...config, name, num_replicas: layout.replicas }));
   };
   await Promise.all([

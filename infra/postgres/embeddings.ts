@@ -1,7 +1,7 @@
 import { sql } from "kysely";
-import { cosine, signsOf, type Vector } from "./vectors.ts";
 import type { Passage, Shelf } from "./passages.ts";
 import type { Database } from "./tables.ts";
+import { cosine, signsOf, type Vector } from "./vectors.ts";
 
 const CANDIDATES = 100;
 /** Unrelated texts still score a little above zero. */

@@ -22,7 +22,7 @@ export async function placeFor(
   if (folder !== undefined && !isAbsolute(folder))
     refuse(`The folder ${folder} is relative. Give its absolute path on the server.`);
   if (wish.inPlace) {
-    if (wish.repositories || wish.pullRequest) refuse("--repo and --pr choose what is copied. Leave out --in-place.");
+    if (wish.repositories || wish.pullRequest) refuse("--repos and --pr choose what is copied. Leave out --in-place.");
     return { kind: "inPlace", host: hostname(), path: folder ?? refuse("To work in place, name the folder.") };
   }
   const repositories = pin(await sourcesFor(workspace, folder, wish.repositories), wish.pullRequest);

@@ -5,6 +5,7 @@ import { identityEnv } from "../../infra/git/identity.ts";
 import type { Platform } from "../../infra/platform.ts";
 import type { Environment } from "../../infra/processes/environment.ts";
 import type { Command } from "../../infra/processes/scope.ts";
+import { deferLoaderVariables } from "../../infra/sandbox/loader.ts";
 import type { SandboxPolicy } from "../../infra/sandbox/policy.ts";
 import { preparePolicy } from "../../infra/sandbox/prepare.ts";
 import type { Sandbox } from "../../infra/sandbox/probe.ts";
@@ -91,8 +92,9 @@ export class Confinement {
     this.#policy = undefined;
   }
 
-  wrap(command: Command): Command {
-    if (this.sandbox.kind === "none" && this.#request.settings.network === "on") return command;
+  wrap(given: Command): Command {
+    if (this.sandbox.kind === "none" && this.#request.settings.network === "on") return given;
+    const command = deferLoaderVariables(given);
     const policy = (this.#policy ??= this.#preparePolicy());
     return {
       ...command,

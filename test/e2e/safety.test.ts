@@ -79,13 +79,13 @@ test("an agent installs, tests and commits in a copy, and its work comes back wh
   expect((await cli.stint(["diff", runId])).stderr).toContain("was deleted");
 });
 
-test("--repo chooses repositories, and --pr starts from a pull request's head", async () => {
+test("--repos chooses repositories, and --pr starts from a pull request's head", async () => {
   const lib = repository({ "a.txt": "main\n" });
   git(lib, "update-ref", "refs/pull/7/head", commit(lib, { "a.txt": "proposed\n" }));
   git(lib, "reset", "--hard", "HEAD~");
   const cwd = repository({ "stint.yaml": `repositories: { app: ., lib: "file://${lib}" }\n` });
   await cli.stint(["config", "apply"], { cwd });
-  const { workdir, spaceId } = await run(cwd, ["Done."], ["--repo", "lib", "--pr", "lib#7"]);
+  const { workdir, spaceId } = await run(cwd, ["Done."], ["--repos", "lib", "--pr", "lib#7"]);
   expect(read(workdir, "a.txt")).toBe("proposed\n");
   expect((await run(cwd, [], ["--space", spaceId, "--pr", "7"])).stderr).toContain("has its repositories already");
 });
@@ -189,6 +189,20 @@ test.skipIf(sandbox.kind === "none")("a sandboxed agent reaches neither Stint's 
   expect(results().join()).not.toMatch(new RegExp(`${STINT_TOKEN}|in the other space`));
   expect(results()[2]).toContain("401");
 });
+
+test.runIf(sandbox.kind === "bubblewrap")(
+  "a loader variable reaches the command, and not the sandbox's own program",
+  async () => {
+    const outside = newFolder();
+    const cwd = repository({
+      "stint.yaml": `defaults: { env: { LD_DEBUG: libs, LD_DEBUG_OUTPUT: ${outside}/log } }\n`,
+    });
+    await cli.stint(["config", "apply"], { cwd });
+    const { results } = await run(cwd, [bash("echo debug=$LD_DEBUG"), "Done."]);
+    expect(results()[0]).toContain("debug=libs");
+    expect(readdirSync(outside)).toEqual([]);
+  },
+);
 
 test.runIf(sandbox.kind === "bubblewrap")("a sandboxed agent can keep a job running, and end it", async () => {
   const { results } = await run(repository({ "a.txt": "" }), ({ replies, last }) => {

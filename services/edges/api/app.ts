@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
@@ -25,6 +25,14 @@ export interface AppOptions {
   stopping: AbortSignal;
 }
 
+/** `bodyLimit` copies a request that states no length, and Node's `Request` cannot copy the adapter's stand-in for one. */
+const withCopyableRequest: MiddlewareHandler = ({ req }, next) => {
+  const { url, method, headers } = req.raw;
+  if (!headers.has("content-length") && req.raw.body)
+    req.raw = new Request(url, { method, headers, body: req.raw.body, duplex: "half" });
+  return next();
+};
+
 export function createApp(platform: Platform, { host, token, stopping }: AppOptions): Hono {
   const app = new Hono();
   const refuseLargeBody = (): never => {
@@ -35,6 +43,7 @@ export function createApp(platform: Platform, { host, token, stopping }: AppOpti
   app.use(
     sameSiteOnly(host),
     tokenRequired(token),
+    withCopyableRequest,
     bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: refuseLargeBody }),
   );
   app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));

@@ -37,7 +37,7 @@ export async function openSpace(
       );
     }
     if (request.repositories || request.pullRequest) {
-      const message = `The space ${spaceId} has its repositories already. Leave out --repo and --pr, or start a new space.`;
+      const message = `The space ${spaceId} has its repositories already. Leave out --repos and --pr, or start a new space.`;
       throw new StintError("invalid", "place_fixed", message);
     }
     return undefined;

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { renderMessage } from "../../../machines/prompt/conversation.ts";
 import {
   factIdOf,
   forgetFact,
@@ -9,6 +8,7 @@ import {
   saveFact,
   stillKnown,
 } from "../../../machines/memory.ts";
+import { renderMessage } from "../../../machines/prompt/conversation.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { RecentMessage } from "../../../machines/space/state.ts";
 import { Fact } from "../../../schemas/events/memory.ts";

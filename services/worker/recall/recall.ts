@@ -1,13 +1,7 @@
 import type { Passage } from "../../../infra/postgres/passages.ts";
+import { FACTS_IN_PROMPT, factsForPrompt, memoryEntity, needsSearch, renderFact } from "../../../machines/memory.ts";
 import { conversationWindow } from "../../../machines/prompt/conversation.ts";
 import type { PromptFacts, Recalled } from "../../../machines/prompt/facts.ts";
-import {
-  FACTS_IN_PROMPT,
-  factsForPrompt,
-  memoryEntity,
-  needsSearch,
-  renderFact,
-} from "../../../machines/memory.ts";
 import type { RecentMessage } from "../../../machines/space/state.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import type { Fact } from "../../../schemas/events/memory.ts";

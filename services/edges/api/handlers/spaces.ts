@@ -46,10 +46,13 @@ export const spaceHandlers: Handlers<keyof typeof spaceRoutes> = {
     const { workspace } = await findSpace(platform, spaceId);
     if (body.checker)
       findAgent(workspace, (await platform.entities.load(workspaceEntity, workspace)).settings, body.checker);
-    return changeSpace(platform, workspace, spaceId, (space) => {
+    const changed = await changeSpace(platform, workspace, spaceId, (space) => {
       checkUsable(space, spaceId);
       return Object.keys(body).length > 0 ? [{ type: "space.changed", data: body }] : [];
     });
+    // Workers remember a space's rules.
+    if (body.guardrails) platform.journal.nudge({ kind: "space", id: spaceId });
+    return changed;
   },
 
   async "GET /v1/spaces/{spaceId}/messages"({ params: { spaceId }, query }, { platform }) {

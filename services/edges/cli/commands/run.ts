@@ -26,7 +26,7 @@ interface RunOptions extends JsonOption {
   space?: string;
   continue?: boolean;
   inPlace?: boolean;
-  repo?: string[];
+  repos?: string[];
   pr?: PlaceWish["pullRequest"];
   approvalTimeout?: number;
   detach?: boolean;
@@ -47,7 +47,7 @@ export function addRunCommands(program: Command): void {
     .addOption(new Option("--continue", "go on in the space of this workspace's latest run").conflicts("space"))
     .addOption(modeOption())
     .option("--in-place", "work in the current folder, and not in a copy of its repository")
-    .option("--repo <names>", "copy only these of the workspace's repositories", commaList)
+    .option("--repos <names>", "copy only these of the workspace's repositories", commaList)
     .option("--pr <[name#]number>", "start from this pull request's head", pullRequest)
     .option("--approval-timeout <seconds>", "how long a call waits for approval; 0 denies it at once", wholeNumber)
     .addOption(new Option("--sandbox <when>", "off runs commands without one").choices(["auto", "off"]))
@@ -77,7 +77,7 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
       prompt,
       folder: workspace.folder,
       inPlace: options.inPlace,
-      repositories: options.repo,
+      repositories: options.repos,
       pullRequest: options.pr,
       mode: options.mode,
       agent: options.agent,

@@ -8,7 +8,7 @@ import { connect } from "../connect.ts";
 import { commaList, modeOption, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { printMessage, printSpace, printSpaces } from "../render/space.ts";
-import { fromWorkspace, localWorkspace } from "../workspace.ts";
+import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
 type Rule = [subject: string, verdict: string];
 
@@ -120,7 +120,9 @@ async function create(options: ChangeOptions & { inPlace?: boolean; repos?: stri
   const local = await localWorkspace();
   const place = { folder: local.folder, inPlace: options.inPlace, repositories: options.repos };
   const body = { ...fromWorkspace(local), ...place, ...optionsOf(options) };
-  const space = await (await connect()).call("POST /v1/spaces", { body });
+  const client = await connect();
+  await noteWaiting(client, local);
+  const space = await client.call("POST /v1/spaces", { body });
   return options.json ? printJson(space) : print(space.spaceId);
 }
 

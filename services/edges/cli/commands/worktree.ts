@@ -30,8 +30,9 @@ export function addWorktreeCommands(program: Command): void {
     .option(...JSON_OPTION)
     .action(apply);
 
-  (program.commands.find((each) => each.name() === "space") ?? program.command("space"))
-    .command("rm")
+  program.commands
+    .find((each) => each.name() === "space")
+    ?.command("rm")
     .description("reclaim a space's copy; its history stays")
     .argument("<space>", "a space, or one of its runs")
     .option("--force", "even if it holds work that has not been applied")

@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { syncWorkspace } from "../../../services/edges/api/open-space.ts";
-import { bash, call, gate, useStint } from "../../support/stint.ts";
+import { bash, call, gate, scripted, useStint } from "../../support/stint.ts";
+import { serve } from "../models/support.ts";
 
 const stint = useStint({ postgres: true });
 
@@ -102,9 +103,8 @@ test("a rule that a space gets during a run holds from the next call, and the ch
     return replies < 2 ? bash(`echo ${replies}`) : "Done.";
   });
   await expect.poll(() => model.requests.length, soon).toBe(2);
-  await stint.platform.journal.send({ kind: "space", id: spaceId }, { workspace, correlationId: spaceId }, [
-    { type: "space.changed", data: { guardrails: { commands: { echo: "deny" } } } },
-  ]);
+  const rules = { guardrails: { commands: { echo: "deny" } } } as const;
+  await stint.client.call("PATCH /v1/spaces/{spaceId}", { params: { spaceId }, body: rules });
   await stint.platform.store.connection.flush();
   changed.open();
   const { denied } = (await stint.wait(runId)).report;
@@ -112,6 +112,32 @@ test("a rule that a space gets during a run holds from the next call, and the ch
   const { reason, cause } = await stint.client.call("POST /v1/guardrails/check", { body });
   expect(cause).toMatchObject({ scope: "space", prefix: "echo" });
   expect(denied).toEqual([{ tool: "bash", call: "echo 1", reason }]);
+});
+
+test("an OAuth token that is renewed during a run is hidden from then on", async () => {
+  let issued = 0;
+  const tokenUrl = await serve((_request, response) => {
+    response.end(JSON.stringify({ access_token: `made-up-token-${++issued}`, expires_in: 0.001 }));
+  });
+  const model = await scripted(({ replies }) => (replies < 2 ? bash(`echo made-up-token-$((${issued}))`) : "Done."));
+  const params = { provider: "anthropic" } as const;
+  const tokens = {
+    accessToken: "made-up-token-0",
+    refreshToken: "made-up-refresh",
+    expiresAt: new Date().toISOString(),
+  };
+  const body = {
+    type: "oauth",
+    ...tokens,
+    tokenUrl,
+    clientId: "stint",
+    baseUrl: model.env.ANTHROPIC_BASE_URL,
+  } as const;
+  await stint.client.call("PUT /v1/credentials/{provider}", { params, body });
+  await stint.run([], { credentials: {} });
+  await stint.client.call("DELETE /v1/credentials/{provider}", { params });
+  expect(new Set(model.requests.map(({ headers }) => headers.authorization)).size).toBe(3);
+  expect(model.requests.slice(1).map(({ last }) => last.text.trim())).toEqual(["[redacted]", "[redacted]"]);
 });
 
 test("a server that listens beyond loopback takes no settings from a request", async () => {
