@@ -1,0 +1,148 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { networkInterfaces } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { newId } from "../../infra/new-id.ts";
+import type { StartRun } from "../../schemas/api/runs.ts";
+import type { AgentLayer } from "../../schemas/settings/agent.ts";
+import { ServeProcess } from "../chaos/serve-process.ts";
+import { isRunning } from "../support/processes.ts";
+import type { Script, ScriptedRequest } from "../support/scripted-model.ts";
+import { call, useStint } from "../support/stint.ts";
+
+const { STINT_TEST_CLAUDE: claude, STINT_TEST_OPENCODE: opencode } = process.env;
+if (!claude || !opencode || Object.keys(networkInterfaces()).join() !== "lo")
+  throw new Error("Start these tests with npm run test:adapters, which gives them a network with only loopback.");
+
+const AGENTS = [
+  {
+    name: "Claude Code",
+    settings: { adapter: "claude-code", command: [claude], model: "anthropic/claude-sonnet-4-5" },
+    shellTool: "Bash",
+    mcpPrefix: "mcp__stint__",
+  },
+  {
+    name: "opencode",
+    settings: { adapter: "acp", command: [opencode, "acp"], model: "openai/scripted" },
+    shellTool: "bash",
+    mcpPrefix: "stint_",
+  },
+] satisfies { settings: AgentLayer; [more: string]: unknown }[];
+
+const stint = useStint({ except: ["worker"] });
+let worker: ServeProcess;
+async function startWorker() {
+  worker = new ServeProcess(["--only", "worker"], stint.env);
+  expect(await worker.ready).toBe(true);
+}
+beforeAll(startWorker);
+afterAll(() => worker.kill());
+
+const textOf = (request: ScriptedRequest | undefined) => request?.messages.map(({ text }) => text).join("\n");
+const isFound = (pattern: string) => spawnSync("pgrep", ["-f", pattern]).status === 0;
+
+describe.each(AGENTS)("$name", ({ settings: agent, shellTool, mcpPrefix }) => {
+  const shell = (command: string) => call(shellTool, { command, description: "Run a command" });
+  const start = (script: Script, settings: AgentLayer = {}, request: Partial<StartRun> = {}) => {
+    const defaults = { ...agent, price: { input: 3, output: 15 }, ctx_window: 200_000, ...settings };
+    return stint.start(script, { ...request, workspaceSettings: { defaults } });
+  };
+  const run = async (...given: Parameters<typeof start>) => {
+    const started = await start(...given);
+    return { ...started, ...(await stint.wait(started.runId)) };
+  };
+
+  test("a tool call runs in the sandbox without the key, and is streamed, logged and priced", async () => {
+    const usage = { inputTokens: 1000, outputTokens: 100 };
+    const script = [
+      { ...shell("env > env.txt; touch /var/stint-outside; echo made $STINT_RUN_ID"), text: "I will look.", usage },
+      { text: "Done.", usage },
+    ];
+    const { report, items, model, folder, runId } = await run(script, { guardrails: { writeOutsideRoot: "allow" } });
+
+    expect(report).toMatchObject({ status: "completed", answer: "Done.", turns: 2, usage: { inputTokens: 2000 } });
+    expect(report.costCents).toBeCloseTo(0.9);
+    const types = items
+      .filter((item) => item.type !== "debug" && !("partial" in item && item.partial))
+      .map(({ type }) => type);
+    expect(types).toEqual(["text", "toolCall", "usage", "toolResult", "text", "usage", "done"]);
+    expect(textOf(model.requests[1])).toMatch(new RegExp(`Read-only file system.*made ${runId}`, "s"));
+    expect(model.requests[0]?.raw).toContain("<identity>");
+    expect(JSON.stringify(model.requests[0]?.headers)).toContain("made-up-");
+    expect(readFileSync(join(folder!, "env.txt"), "utf8")).not.toContain("made-up-");
+    const { adapter, pid, logPath } = report.runs[0]!;
+    expect([adapter, isRunning(pid!), existsSync(logPath!)]).toEqual([agent.adapter, false, true]);
+  });
+
+  test("a denied call does not run, and the model is told why", async () => {
+    const guardrails = { commands: { touch: "deny", ls: "deny" } } as const;
+    const { report, model, folder } = await run([shell("touch denied.txt"), shell("ls"), "Stopped."], { guardrails });
+
+    expect(report).toMatchObject({
+      status: "completed",
+      turns: 3,
+      denied: [{ call: "touch denied.txt" }, { call: "ls" }],
+    });
+    expect(existsSync(join(folder!, "denied.txt"))).toBe(false);
+    expect(textOf(model.requests[1])).toContain('is denied by the agent rule for "touch"');
+  });
+
+  test("a call that needs approval runs once a person gives it", async () => {
+    const { runId, workspace, folder } = await start([shell("touch approved.txt"), "Done."], {
+      guardrails: { commands: { touch: "prompt" } },
+    });
+    await expect.poll(async () => (await stint.show(runId)).liveness).toBe("blocked");
+    expect(existsSync(join(folder!, "approved.txt"))).toBe(false);
+    await stint.platform.journal.send({ kind: "run", id: runId }, { workspace, correlationId: runId }, [
+      {
+        type: "approval.answered",
+        data: { commandId: newId("cmd"), approvalId: `${runId}-a1`, approved: true, by: "owner" },
+      },
+    ]);
+
+    expect((await stint.wait(runId)).report).toMatchObject({ status: "completed", turns: 2 });
+    expect(existsSync(join(folder!, "approved.txt"))).toBe(true);
+  });
+
+  test("Stint's tools come over MCP, and a review is handed in after one nudge", async () => {
+    const review = call(`${mcpPrefix}post_review`, { verdict: "approve", summary: "Sound." });
+    const script = [call(`${mcpPrefix}post_message`, { text: "Reading." }), "Looks fine.", review, "Posted."];
+    const { report, model, spaceId } = await run(script, {}, { mode: "review" });
+
+    expect(report).toMatchObject({ status: "completed", answer: "Review (approve): Sound.\n\nPosted.", turns: 4 });
+    expect(textOf(model.requests[1])).toContain("Posted. The space has 2 messages.");
+    expect(textOf(model.requests[2])).toContain("You have not handed in your review");
+    expect(JSON.stringify(await stint.events(spaceId, "space"))).toContain("Reading.");
+  });
+
+  test("at its turn limit it is continued, and the last run ends with a finale", async () => {
+    const endless: Script = (request, index) =>
+      request.toolChoice === "none" ? "So far." : shell(`echo step ${index}`);
+    const { report, model } = await run(endless, { max_turns: 2, turn_limit_restarts: 1 });
+
+    expect(report).toMatchObject({ status: "turn_limit", answer: "So far.", turns: 4, restarts: 1 });
+    expect(model.requests.map(({ toolChoice }) => toolChoice)).toEqual(["auto", "auto", "auto", "auto", "none"]);
+    expect(model.requests[2]?.raw).toMatch(/<prior_tail>.*step 1/s);
+    expect(textOf(model.requests[2])).toContain("[Auto-continuation 1]");
+    expect(textOf(model.requests[4])).toMatch(/step 3.*You have used all your turns/s);
+  });
+
+  test("a worker killed mid-tool leaves no process, and the next resumes the conversation", async () => {
+    const sleep = `sleep 600.${process.pid}`;
+    const { runId, model, folder } = await start([shell(`echo once >> count.txt; ${sleep}`), "Went on."]);
+    await expect.poll(() => isFound(`^${sleep}`)).toBe(true);
+    const { pid } = (await stint.show(runId)).runs[0]!;
+
+    await worker.kill();
+    await expect.poll(() => isFound(sleep) || isRunning(pid!)).toBe(false);
+    await startWorker();
+
+    expect((await stint.wait(runId)).report).toMatchObject({ status: "completed", answer: "Went on.", turns: 2 });
+    expect(readFileSync(join(folder!, "count.txt"), "utf8")).toBe("once\n");
+    expect(model.requests[1]?.messages.flatMap(({ calls = [] }) => calls)).toMatchObject([{ name: shellTool }]);
+    expect(textOf(model.requests[1])).toContain("its outcome is unknown");
+    const starts = (await stint.events(runId)).filter((event) => event.type === "adapter.started");
+    expect(starts[1]?.data.sessionId).toBe(starts[0]?.data.sessionId);
+  });
+});
