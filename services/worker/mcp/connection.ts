@@ -5,6 +5,7 @@ import {
   ProtocolError,
   SdkError,
   SdkErrorCode,
+  SdkHttpError,
   StreamableHTTPClientTransport,
   type Tool as ListedTool,
 } from "@modelcontextprotocol/client";
@@ -101,6 +102,7 @@ export class McpConnection {
 
   #reasonFor(error: unknown): string {
     if ("ending" in this.#transport && this.#transport.ending) return this.#transport.ending;
+    if (error instanceof SdkHttpError) return `It answered HTTP ${error.status}. ${error.message}`;
     // `fetch` says only that it failed.
     return error instanceof TypeError && error.cause ? `${error.message}: ${messageOf(error.cause)}` : messageOf(error);
   }

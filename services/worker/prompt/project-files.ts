@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
-import { parse } from "yaml";
+import { parseDocument } from "yaml";
 import { z } from "zod";
 import type { PromptFacts, Skill } from "../../../machines/prompt/facts.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import { readTextInside } from "./read-text.ts";
 
 const SKILL_FOLDERS = [".stint/skills", ".agents/skills", ".claude/skills", "skills"];
-const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)/;
+const FRONT_MATTER = /^(\s*---[ \t]*\n[^]*?)\n---[ \t]*(?:\n|$)/;
 const SkillHead = z.object({ name: z.string().optional(), description: z.string().min(1) });
 
 export interface ProjectFiles extends Pick<PromptFacts, "instructions" | "skills"> {
@@ -54,7 +54,15 @@ export async function readProjectFiles(root: string, repositories: string[], wor
 export async function readSkill(root: string, path: string): Promise<{ skill: Skill; body: string }> {
   const text = await readTextInside(root, path);
   const [head = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
-  const fields = SkillHead.safeParse(parse(yaml, { schema: "failsafe" }));
+  const document = parseDocument(yaml, { schema: "failsafe" });
+  const [fault] = document.errors;
+  if (fault) {
+    const line = fault.linePos?.[0].line;
+    throw new Error(
+      `line ${line} is not valid YAML. Quote a value that holds ": " or starts with a sign, and indent with spaces.`,
+    );
+  }
+  const fields = SkillHead.safeParse(document.toJS());
   if (!fields.success) throw new Error("it must start with front matter between --- lines that gives a description.");
   const { name = basename(dirname(path)), description } = fields.data;
   return {

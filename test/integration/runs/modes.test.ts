@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { Mode } from "../../../schemas/mode.ts";
-import { call, useStint } from "../../support/stint.ts";
+import { useCli } from "../../support/cli.ts";
+import { call, scripted, useStint } from "../../support/stint.ts";
 
 const stint = useStint();
+const cli = useCli();
 const review = {
   verdict: "request_changes",
   summary: "One fault.",
@@ -53,4 +55,27 @@ test("a plan with a cycle is sent back, and a deliverable carries over into a co
   expect(model.requests[1]!.last.text).toContain("These wait for each other: a, b.");
   expect(report).toMatchObject({ status: "completed", liveness: "completed", restarts: 1 });
   expect(report.answer).toBe("Plan: Ship.\n- a: Do a.\n- b (after a): Do b.\n\nThat is all.");
+});
+
+test("from the command line, such a plan run ends with exit code 4", async () => {
+  const model = await scripted(["The plan is ready!"]);
+  const { url: STINT_URL, token: STINT_TOKEN } = stint.client.endpoint;
+  const env = { ...model.env, STINT_URL, STINT_TOKEN };
+
+  const { exitCode, stdout } = await cli.stint(["run", "--in-place", "--json", "/plan A cache."], { env });
+
+  expect({ exitCode, ...JSON.parse(stdout) }).toMatchObject({
+    exitCode: 4,
+    status: "completed",
+    liveness: "empty",
+    errorFamily: "silentRun",
+  });
+});
+
+test("a mode's tools that an agent's own list leaves out are not named either", async () => {
+  const { model } = await stint.run(["Done."], { mode: "review", settings: { tools: ["read"] } });
+
+  const { system, tools } = model.requests[0]!;
+  expect(tools).toEqual(["read", "post_review"]);
+  expect(new Set([...system.matchAll(/`(\w+)`/g)].map(([, name]) => name))).toEqual(new Set(tools));
 });

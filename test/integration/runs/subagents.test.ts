@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { ServeProcess } from "../../chaos/serve-process.ts";
+import { read } from "../../support/repositories.ts";
 import type { Script, ScriptedRequest } from "../../support/scripted-model.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
 
@@ -105,4 +107,41 @@ test("stopping a run stops its subagents, and counts what they spent", async () 
   const children = await Promise.all([1, 2].map((index) => stint.show(`${runId}-s${index}`)));
   expect([report, ...children].map(({ status }) => status)).toEqual(["cancelled", "cancelled", "cancelled"]);
   expect(report.costCents).toBe(1 + children[0]!.costCents! + children[1]!.costCents!);
+});
+
+describe("with the worker in a process of its own", () => {
+  const others = useStint({ except: ["worker"] });
+
+  async function startWorker() {
+    const worker = new ServeProcess(["--only", "worker"], others.env);
+    onTestFinished(() => worker.kill());
+    expect(await worker.ready).toBe(true);
+    return worker;
+  }
+
+  test("killing it while three subagents run loses none of them, and each one's cost counts once", async () => {
+    let unanswered = 0;
+    const script: Script = (request) => {
+      if (taskOf(request) === "Lead.")
+        return { ...cent, ...(request.replies === 0 ? delegate("a", "b", "c") : { text: "All three are back." }) };
+      if (request.replies === 0) return { ...cent, ...bash(`echo ${taskOf(request)} >> done.txt`) };
+      return unanswered++ < 3 ? { fault: "noHeaders" } : { ...cent, text: `Did ${taskOf(request)}` };
+    };
+    const first = await startWorker();
+    const { runId, model, folder } = await others.start(script, { prompt: "Lead.", workspaceSettings: { defaults } });
+    await expect.poll(() => unanswered).toBe(3);
+    for (const index of [1, 2, 3]) {
+      await expect
+        .poll(async () => (await others.events(`${runId}-s${index}`)).map(({ type }) => type))
+        .toContain("tool.completed");
+    }
+
+    await first.kill();
+    await startWorker();
+
+    expect((await others.wait(runId)).report).toMatchObject({ status: "completed", turns: 8, costCents: 8 });
+    const results = model.requests.at(-1)!.messages.filter(({ role }) => role === "tool");
+    expect(results.map(({ text }) => text.split("\n")[1])).toEqual(["Did a", "Did b", "Did c"]);
+    expect(read(folder, "done.txt").trim().split("\n").sort()).toEqual(["a", "b", "c"]);
+  }, 60_000);
 });

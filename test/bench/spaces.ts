@@ -1,0 +1,64 @@
+// Times dispatch into a space of 500 messages and into one of 50,000: tsx test/bench/spaces.ts [ROUNDS]
+import { becomesTrueWithin } from "../../infra/async/pause.ts";
+import { callerCredentials } from "../../schemas/provider-variables.ts";
+import { startScriptedModel } from "../support/scripted-model.ts";
+import { newSpace, noticesIn, say } from "../support/spaces.ts";
+import { startedRun, TestStint } from "../support/stint.ts";
+
+const rounds = Number(process.argv[2] ?? 30);
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]!;
+/** Twenty-five words out of 5,000, a few of them common and most rare, as in real text. */
+const sentence = (seed: number) =>
+  Array.from(
+    { length: 25 },
+    (_, at) => `word${Math.floor(5000 ** Math.abs((Math.sin(seed * 25 + at) * 1000) % 1))}`,
+  ).join(" ");
+
+let askedAt = 0;
+const model = await startScriptedModel(() => ((askedAt = performance.now()), "Done."), { record: false });
+const stint = await new TestStint().open({
+  postgres: true,
+  only: ["relay", "dispatcher", "projector", "worker", "api"],
+});
+try {
+  const spaces = [];
+  for (const size of [500, 50_000]) {
+    const where = await newSpace(stint);
+    await say(
+      stint,
+      where,
+      Array.from({ length: size }, (_, index) => sentence(index)),
+      10,
+    );
+    const query = { workspace: where.workspace };
+    await becomesTrueWithin(
+      600_000,
+      async () => (await stint.client.call("GET /v1/spaces", { query })).spaces[0]?.messageCount === size,
+    );
+    spaces.push({ size, where, dispatched: new Array<number>(), asked: new Array<number>() });
+  }
+  // The relay and the dispatcher have the backlog behind them once a first run is through.
+  for (let round = -2; round < rounds; round++) {
+    for (const { where, dispatched, asked } of spaces) {
+      const body = { ...where, prompt: sentence(round + 60_000), credentials: callerCredentials(model.env) };
+      const startedAt = performance.now();
+      const { runId } = startedRun(await stint.client.call("POST /v1/runs", { body })).run;
+      const dispatchedAt = performance.now();
+      const notices = noticesIn((await stint.wait(runId)).items);
+      if (round < 0) continue;
+      if (notices.length > 0) throw new Error(notices.join("\n"));
+      dispatched.push(dispatchedAt - startedAt);
+      asked.push(askedAt - startedAt);
+    }
+  }
+  console.table(
+    spaces.map(({ size, dispatched, asked }) => ({
+      messages: size,
+      "median ms until the run exists": Math.round(median(dispatched)),
+      "until the model is asked": Math.round(median(asked)),
+    })),
+  );
+} finally {
+  await stint.close();
+  await model.close();
+}
