@@ -17,7 +17,7 @@ import { isNatsOutage } from "./outages.ts";
 import { type Delivery, type Parking, PARKING_CHECK_MS } from "./parking.ts";
 import { getMessage } from "./read.ts";
 import type { Store } from "./store.ts";
-import { type Settlement, WorkQueue } from "./work-queue.ts";
+import { type QueueScope, type Settlement, WorkQueue } from "./work-queue.ts";
 
 const CAPACITY = 256;
 const RETRY_DELAYS_MS = [50, 200, 1000, 3000];
@@ -38,13 +38,14 @@ interface Surroundings {
   log: Log;
   /** How many events it holds at once. */
   capacity?: number;
+  scope?: QueueScope;
 }
 
 /** Starts a durable consumer of the public stream. Each entity's events are handled one at a time. */
 export async function startReactor(name: string, around: Surroundings, reactions: Reactions): Promise<Service> {
-  const { capacity = CAPACITY } = around;
+  const { capacity = CAPACITY, scope } = around;
   const log = around.log.child({ service: name });
-  const queue = await WorkQueue.open(around.store, name, Object.keys(reactions) as PublicType[], log);
+  const queue = await WorkQueue.open(around.store, name, Object.keys(reactions) as PublicType[], log, scope);
   const reactor = new Reactor(name, reactions, { ...around, log });
   // What was parked earlier must be known before the first event comes.
   await around.parking.list();

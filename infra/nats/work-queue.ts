@@ -1,4 +1,4 @@
-import { AckPolicy, type Consumer, JetStreamApiError, type JsMsg } from "@nats-io/jetstream";
+import { AckPolicy, type Consumer, DeliverPolicy, JetStreamApiError, type JsMsg } from "@nats-io/jetstream";
 import { nanos } from "@nats-io/transport-node";
 import { EVENTS_STREAM, eventSubject, type PublicType } from "../../schemas/events/public.ts";
 import { pause } from "../async/pause.ts";
@@ -13,6 +13,7 @@ const PROGRESS_INTERVAL_MS = 750;
 const PULL_EXPIRY_MS = 1000;
 const PULL_RETRY_MS = 200;
 const CONSUMER_DIFFERS = 10148;
+const CONSUMER_NOT_FOUND = 10014;
 
 /** `done` removes the event. `leave` lets its lease run out, and `retryInMs` has it delivered again later. */
 export type Settlement = "done" | "leave" | { retryInMs: number };
@@ -21,6 +22,12 @@ export interface QueueHandler {
   /** How many events this process holds at once. It pulls no more, so that other copies get the rest. */
   capacity: number;
   handle(message: JsMsg): Promise<Settlement>;
+}
+
+/** Narrows a queue to one workspace's events from a time on. */
+export interface QueueScope {
+  workspace: string;
+  since: string;
 }
 
 /** A durable consumer of the public stream, shared by all copies of one service. */
@@ -35,10 +42,17 @@ export class WorkQueue {
     this.#log = log;
   }
 
-  static async open(store: Store, name: string, types: readonly PublicType[], log: Log): Promise<WorkQueue> {
+  static async open(
+    store: Store,
+    name: string,
+    types: readonly PublicType[],
+    log: Log,
+    scope?: QueueScope,
+  ): Promise<WorkQueue> {
     const config = {
       durable_name: CONSUMER_PREFIX + name,
-      filter_subjects: types.map((type) => eventSubject("*", type)),
+      filter_subjects: types.map((type) => eventSubject(scope?.workspace ?? "*", type)),
+      ...(scope && { deliver_policy: DeliverPolicy.StartTime, opt_start_time: scope.since }),
       ack_policy: AckPolicy.Explicit,
       ack_wait: nanos(LEASE_MS),
       max_ack_pending: -1,
@@ -53,6 +67,15 @@ export class WorkQueue {
       }),
     );
     return new WorkQueue(store.client.consumers.getConsumerFromInfo(info), log);
+  }
+
+  /** Drops a queue with all that it holds, if it is there. */
+  static async remove({ manager, outages }: Store, name: string): Promise<void> {
+    await outages
+      .waitOut(() => manager.consumers.delete(EVENTS_STREAM, CONSUMER_PREFIX + name))
+      .catch((error: unknown) => {
+        if (!(error instanceof JetStreamApiError && error.code === CONSUMER_NOT_FOUND)) throw error;
+      });
   }
 
   /** Hands out events until `stopping` aborts, and resolves when the last of them is settled. */

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Document, type ErrorCode, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, StintError } from "../../schemas/errors.ts";
-import { checkInput } from "../../schemas/explain.ts";
+import { checkInput, type Problem } from "../../schemas/explain.ts";
 import { AgentLayer } from "../../schemas/settings/agent.ts";
 import { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 
@@ -16,8 +16,11 @@ const SYNTAX_REMEDIES: Partial<Record<ErrorCode, string>> = {
     'A value holds ": ", or the next line is indented too far. Quote the value, or mend the indentation.',
 };
 
-/** Reads stint.yaml. Any fault is refused with file, line and remedy. */
-export function readSettings(path: string): WorkspaceSettings {
+/** Reads stint.yaml. Any fault is refused with file, line and remedy, also one that only `faultIn` can see. */
+export function readSettings(
+  path: string,
+  faultIn?: (settings: WorkspaceSettings) => Problem | undefined,
+): WorkspaceSettings {
   const text = readText(path).replace(/\r\n?/g, "\n");
   const lines = new LineCounter();
   const refuse = (offset: number, reason: string): StintError => {
@@ -31,9 +34,12 @@ export function readSettings(path: string): WorkspaceSettings {
   if (syntax) throw refuse(syntax.pos[0], SYNTAX_REMEDIES[syntax.code] ?? `${syntax.message}. Mend the YAML there.`);
 
   const checked = checkInput(WorkspaceSettings, valueOf(document, refuse));
-  if ("value" in checked) return checked.value;
-  const { path: where, message } = checked.problem;
-  throw refuse(offsetOf(document, where), misplaced(where) ?? message);
+  const refuseAt = ({ path: where, message }: Problem): StintError =>
+    refuse(offsetOf(document, where), misplaced(where) ?? message);
+  if ("problem" in checked) throw refuseAt(checked.problem);
+  const problem = faultIn?.(checked.value);
+  if (problem) throw refuseAt(problem);
+  return checked.value;
 }
 
 /** What comes along when settings are copied from a web page or a chat. */

@@ -37,7 +37,10 @@ export function cut(text: string, maxChars: number): string {
 function contentOf({ type, data }: Told, entity: EntityRef): Content | undefined {
   switch (type) {
     case "MessageReceived": {
-      const { author, text, spaceId, closes } = data;
+      const { author, text, spaceId, closes, announced } = data;
+      if (announced) return { title: `Message from ${author.name}`, text, spaceId };
+      // A shell step's run closes with a system message, and is no news.
+      if (author.kind !== "agent") return undefined;
       return (
         closes && {
           title: `${author.name}: ${closes.runId} ended as ${closes.status}`,

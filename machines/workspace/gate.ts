@@ -1,7 +1,9 @@
 import type { Guardrails } from "../../schemas/guardrails.ts";
 import type { AgentLayer } from "../../schemas/settings/agent.ts";
+import type { Pipeline, Pipelines } from "../../schemas/settings/pipelines.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { withoutLoosening } from "../guardrails/loosens.ts";
+import { definitionsFor } from "../pipeline/definition.ts";
 
 type Mapping = Record<string, unknown>;
 
@@ -33,7 +35,7 @@ const WORKSPACE = {
   guardrails: withoutLoosening,
   worktrees: only(harmless("backend")),
   models: each(only(MODEL_PROFILE)),
-  pipelines: each(untriggered),
+  pipelines: untriggered,
 };
 
 /**
@@ -62,11 +64,13 @@ function agentGate(defaults: AgentLayer): Gate<Mapping> {
   });
 }
 
-/** A pipeline that starts by itself stays as it was applied, since nobody would see its new steps before they ran. */
-function untriggered(held: Mapping | undefined, offered: Mapping | undefined): unknown {
-  if (Array.isArray(held?.on) && held.on.length > 0) return held;
-  const hasTriggers = Array.isArray(offered?.on) && offered.on.length > 0;
-  return hasTriggers ? { ...offered, on: [] } : offered;
+/** A pipeline that starts by itself stays as it was applied, with its sub-pipelines: nobody would see new steps before they ran. */
+function untriggered(held: Pipelines | undefined, offered: Pipelines | undefined): unknown {
+  const triggered = Object.keys(held ?? {}).filter((name) => held?.[name]?.on?.length);
+  const fixed = new Set(triggered.flatMap((name) => Object.keys(definitionsFor(held, name))));
+  const withoutTriggers: Gate<Pipeline> = (_held, pipeline) =>
+    pipeline?.on?.length ? { ...pipeline, on: [] } : pipeline;
+  return byKey((name) => (fixed.has(name) ? undefined : withoutTriggers))(held, offered);
 }
 
 function only(gates: Record<string, Gate>): Gate<Mapping> {

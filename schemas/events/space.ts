@@ -18,6 +18,7 @@ export const SpaceMessage = z.object({
   author: Author,
   text: z.string(),
   closes: z.object({ runId: Id, status: EndStatus }).optional().describe("Set on a chain's one closing message."),
+  announced: z.boolean().optional().describe("True for a pipeline's message step, which gives a notice."),
 });
 export type SpaceMessage = z.infer<typeof SpaceMessage>;
 

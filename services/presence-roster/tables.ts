@@ -23,14 +23,14 @@ function evolve(row: OpenRun | undefined, event: RunEvent): OpenRun | undefined 
   if (state === null) return undefined;
   if (state === undefined || state === row?.state) return row;
   if (event.type !== "run.requested") return row && { ...row, state, since: event.at };
-  const { workspace, agent, runId } = event.data;
-  return { workspace, agent: agent.name, run_id: runId, state, since: event.at };
+  const { workspace, agent, runId, shell } = event.data;
+  return shell ? undefined : { workspace, agent: agent.name, run_id: runId, state, since: event.at };
 }
 
 export async function recordEndings(transaction: Transaction<Tables>, commits: Commit<"run">[]): Promise<void> {
   const latest = new Map<string, LastEnding>();
   for (const { type, at, data } of commits.flatMap(({ events }) => events)) {
-    if (type !== "AgentRunCompleted") continue;
+    if (type !== "AgentRunCompleted" || data.shell) continue;
     const { workspace, agent, runId, status } = data;
     if (at >= (latest.get(agent.id)?.ended_at ?? ""))
       latest.set(agent.id, { workspace, agent: agent.name, run_id: runId, status, ended_at: at });

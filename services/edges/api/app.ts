@@ -8,6 +8,7 @@ import { bindRoutes } from "./bind.ts";
 import { sameSiteOnly, tokenRequired } from "./guard.ts";
 import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
+import { bindPipelineHooks } from "./pipeline-hooks.ts";
 
 const MAX_BODY_MIB = 32;
 
@@ -40,6 +41,7 @@ export function createApp(platform: Platform, { host, token, stopping }: AppOpti
       message: `A request may have ${MAX_BODY_MIB} MiB. Put large input in a file that the agent can read.`,
     });
   };
+  bindPipelineHooks(app, platform);
   app.use(
     sameSiteOnly(host),
     tokenRequired(token),

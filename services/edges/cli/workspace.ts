@@ -17,10 +17,17 @@ export interface LocalWorkspace extends Project {
 export async function localWorkspace(): Promise<LocalWorkspace> {
   const project = findProject(process.cwd());
   const { settingsPath } = project;
-  const settings = settingsPath
-    ? (await import("../../../infra/settings/read-settings.ts")).readSettings(settingsPath)
-    : {};
+  const settings = settingsPath ? await loadSettings(settingsPath) : {};
   return { ...project, settings, name: settings.workspace ?? derivedWorkspaceName(project) };
+}
+
+/** Loads the checks of pipelines only for a file that has some, since they would slow down every command. */
+async function loadSettings(path: string): Promise<WorkspaceSettings> {
+  const { readSettings } = await import("../../../infra/settings/read-settings.ts");
+  const settings = readSettings(path);
+  return settings.pipelines
+    ? readSettings(path, (await import("../../../machines/pipeline/check.ts")).faultInPipelines)
+    : settings;
 }
 
 export function settingsFolder({ settingsPath, repositoryRoot, folder }: LocalWorkspace): string {

@@ -1,3 +1,4 @@
+import { faultInPipelines } from "../../../../machines/pipeline/check.ts";
 import { changesBetween } from "../../../../machines/workspace/changes.ts";
 import { takeHarmless } from "../../../../machines/workspace/gate.ts";
 import {
@@ -7,6 +8,7 @@ import {
   workspaceEntity,
 } from "../../../../machines/workspace/workspace.ts";
 import type { configRoutes, SettingChange } from "../../../../schemas/api/config.ts";
+import { StintError } from "../../../../schemas/errors.ts";
 import type { Handlers } from "../handler.ts";
 import { syncWorkspace } from "../open-space.ts";
 
@@ -17,6 +19,8 @@ export const configHandlers: Handlers<keyof typeof configRoutes> = {
   },
 
   async "PUT /v1/workspaces/{workspace}/config"({ params: { workspace }, body }, { platform }) {
+    const problem = faultInPipelines(body.settings);
+    if (problem) throw new StintError("invalid", "settings_invalid", problem.message);
     let changes: SettingChange[] = [];
     await platform.entities.update(workspaceEntity, workspace, { workspace, correlationId: workspace }, (now) => {
       changes = [...moveOf(now, body.folder), ...changesBetween(now.settings, body.settings)];

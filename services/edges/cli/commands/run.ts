@@ -2,13 +2,12 @@ import { text as readAll } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { PlaceWish } from "../../../../schemas/api/place.ts";
 import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
-import { messageOf, StintError } from "../../../../schemas/errors.ts";
+import { StintError } from "../../../../schemas/errors.ts";
 import type { Mode } from "../../../../schemas/mode.ts";
 import type { StintClient } from "../../client/client.ts";
 import { hasTerminal } from "../approver.ts";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
-import { EXIT_CANCELLED } from "../exit-codes.ts";
 import { followMessage, followToEnd, runTaking } from "../follow.ts";
 import { commaList, dollarsAsCents, modeOption, pullRequest, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
@@ -102,7 +101,7 @@ export async function watchStart(
   starting: Promise<MessageOutcome>,
   options: Pick<RunOptions, "json" | "detach" | "space">,
 ): Promise<void> {
-  if (!options.detach) stopOnSignal(client, starting);
+  if (!options.detach) onInterrupt("run", async () => stopChain(client, await starting));
   const started = await starting;
   if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);
   if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
@@ -136,25 +135,7 @@ async function readPrompt(given: string | undefined): Promise<string> {
   throw new StintError("invalid", "prompt_missing", 'Say what the agent should do: stint run "Fix the failing test."');
 }
 
-/** The first signal stops the chain, and the command waits for its ending. A second one leaves at once. */
-function stopOnSignal(client: StintClient, starting: Promise<MessageOutcome>): void {
-  let isStopping = false;
-  const stop = async (): Promise<void> => {
-    if (isStopping) process.exit(EXIT_CANCELLED);
-    isStopping = true;
-    const started = await starting;
-    if ("run" in started)
-      await client.call("POST /v1/runs/{runId}/stop", {
-        params: { runId: await runTaking(client, started) },
-        body: {},
-      });
-  };
-  for (const signal of ["SIGINT", "SIGTERM"]) {
-    process.on(signal, () => {
-      stop().catch((error: unknown) => {
-        say(`stint: The run was not stopped. ${messageOf(error)}`);
-        process.exit(EXIT_CANCELLED);
-      });
-    });
-  }
+async function stopChain(client: StintClient, started: MessageOutcome): Promise<void> {
+  if (!("run" in started)) return;
+  await client.call("POST /v1/runs/{runId}/stop", { params: { runId: await runTaking(client, started) }, body: {} });
 }

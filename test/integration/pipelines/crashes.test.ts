@@ -1,0 +1,112 @@
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { playModel } from "../../../docs/examples/pipeline/script.ts";
+import { queueDepths } from "../../../infra/nats/lag.ts";
+import { ServeProcess } from "../../chaos/serve-process.ts";
+import { useCli } from "../../support/cli.ts";
+import { scripted, useStint } from "../../support/stint.ts";
+import { eventually } from "./support.ts";
+
+const EXAMPLE = fileURLToPath(new URL("../../../docs/examples/pipeline/repository", import.meta.url));
+const SEED = Number(process.env.CHAOS_SEED ?? 1);
+const KILLS = Number(process.env.CHAOS_KILLS ?? 3);
+
+const stint = useStint({ postgres: true, except: ["worker", "pipeline-advancer", "scheduler"] });
+const cli = useCli();
+
+function serve(services: string) {
+  const server = new ServeProcess(["--only", services], stint.env);
+  onTestFinished(() => server.kill());
+  return server;
+}
+
+test(
+  "the example finishes, and starts no step twice, while its advancer and worker are killed",
+  { timeout: 180_000 },
+  async () => {
+    const model = await scripted((request) => ({ ...playModel(request), delayMs: 15 }));
+    const cwd = cli.newFolder();
+    cpSync(EXAMPLE, cwd, { recursive: true });
+    await execa("git", ["init", "--quiet"], { cwd, env: cli.env, extendEnv: false });
+    const { url, token } = stint.client.endpoint;
+    const options = { cwd, env: { ...model.env, STINT_URL: url, STINT_TOKEN: token } };
+    const { workspace } = await cli.json(["config", "apply"], options);
+    const finished = cli.json(["pipeline", "run", "build", "--wait"], options);
+    const published = async (type: string) => (await stint.published(workspace)).filter((event) => event.type === type);
+    const approved = (async () => {
+      await expect.poll(() => published("ApprovalRequested"), { timeout: 150_000 }).toHaveLength(1);
+      const [{ data }] = (await published("ApprovalRequested")) as [any];
+      await stint.client.call("POST /v1/approvals/{approvalId}/approve", { params: data, body: {} });
+    })();
+
+    // Each life ends after a random number of further events, so that kills fall inside the work on any machine.
+    const lives = fc.sample(fc.integer({ min: 1, max: 25 }), { seed: SEED, numRuns: KILLS });
+    for (const events of lives) {
+      const server = serve("worker,pipeline-advancer,scheduler");
+      await server.ready;
+      const until = (await stint.published(workspace)).length + events;
+      while (
+        (await stint.published(workspace)).length < until &&
+        (await published("PipelineRunCompleted")).length === 0
+      )
+        await sleep(5);
+      await server.kill();
+    }
+    serve("worker,pipeline-advancer,scheduler");
+    const [report] = await Promise.all([finished, approved]);
+
+    expect(report).toMatchObject({ status: "completed", output: { verdict: "approve" } });
+    const started = (await published("pipeline.step_started")).map(({ data }) => data.step);
+    expect(started).toEqual(["plan", "approve", "write", "check", "review"]);
+    // Only the check may have further attempts: its `retries` allow one after a command was cut off.
+    const runs = await published("run.requested");
+    expect(runs.filter(({ data }) => !data.shell).map(({ data }) => data.agent.name)).toEqual([
+      "planner",
+      "coder",
+      "coder",
+      "coder",
+      "reviewer",
+    ]);
+    const commands = runs.filter(({ data }) => data.shell);
+    expect(commands).toHaveLength(report.steps.check.attempts);
+    for (const { subject } of commands)
+      expect((await stint.events(subject)).filter(({ type }) => type === "tool.started").length).toBeLessThanOrEqual(1);
+
+    expect(existsSync(join(cwd, "slug.sh"))).toBe(false);
+    await cli.json(["apply", report.spaceId], options);
+    expect((await execa("bash", ["check.sh"], { cwd })).stdout).toBe("All three filters work.");
+  },
+);
+
+test("pending timers survive the scheduler's death, and keep the server from going idle", async () => {
+  const held = async () =>
+    (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
+  const first = serve("scheduler");
+  await first.ready;
+  const dueAt = new Date(Date.now() + 2500).toISOString();
+  const timers = Array.from(
+    { length: 200 },
+    (_, index) => ({ type: "timer.set", data: { timerId: `t${index}`, dueAt } }) as const,
+  );
+  const far = { type: "timer.set", data: { timerId: "far", dueAt: "2999-01-01T00:00:00.000Z" } } as const;
+  await stint.platform.journal.send(
+    { kind: "trigger", id: "timers" },
+    { workspace: "timers", correlationId: "timers" },
+    [...timers, far],
+  );
+  await eventually(async () => expect(await held()).toBeGreaterThan(0));
+  await first.kill();
+  serve("scheduler");
+
+  await eventually(async () => expect(await held()).toBe(1));
+  await eventually(async () => {
+    const fired = (await stint.published("timers")).filter(({ type }) => type === "timer.fired");
+    expect(new Set(fired.map(({ data }) => data.timerId)).size).toBe(200);
+    expect(fired.every(({ time }) => time >= dueAt)).toBe(true);
+  });
+});
