@@ -1,5 +1,5 @@
 // Times the replay of a long run, the request digest and a checkpoint: tsx test/bench/replay.ts [TURNS] [FILES]
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { loadavg } from "node:os";
 import { join } from "node:path";
 import { execaNode } from "execa";
@@ -20,19 +20,23 @@ const { createWorktree } = await built<typeof import("../../infra/worktrees/crea
 const [turns = 10_000, fileCount = 5000] = process.argv.slice(2).map(Number);
 const base = temporaryFolder("bench");
 
+/** Of this process, which is the server and its client, and of the children that have ended. It needs Linux. */
+function cpuMs() {
+  const { user, system } = process.cpuUsage();
+  const [childUser, childSystem] = readFileSync("/proc/self/stat", "utf8").split(") ")[1]!.split(" ").slice(13, 15);
+  return (user + system) / 1000 + (Number(childUser) + Number(childSystem)) * 10;
+}
+
 async function measure(name: string, rounds: number, work: (round: number) => unknown) {
-  const [times, cpuBefore] = [new Array<number>(), process.cpuUsage()];
+  const [times, cpuBefore] = [new Array<number>(), cpuMs()];
   for (let round = 0; round < rounds; round++) {
     const start = performance.now();
     await work(round);
     times.push(performance.now() - start);
   }
-  const { user, system } = process.cpuUsage(cpuBefore);
+  const cpu = (cpuMs() - cpuBefore) / rounds;
   times.sort((one, other) => one - other);
-  const [median, least, cpu] = [times[rounds >> 1]!, times[0]!, (user + system) / 1000 / rounds].map((ms) =>
-    Number(ms.toPrecision(3)),
-  );
-  console.log(`${name}: median ${median} ms, least ${least} ms, this process's CPU ${cpu} ms`);
+  console.log(`${name}: median ${times[rounds >> 1]!.toFixed(0)} ms, least ${times[0]!.toFixed(0)} ms, CPU ${cpu.toFixed(0)} ms`);
 }
 
 /** Each turn adds 1,400 bytes, and the context is pruned and summarised as it would be in a window of 200,000 tokens. */
