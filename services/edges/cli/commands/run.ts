@@ -9,6 +9,7 @@ import { hasTerminal } from "../approver.ts";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { followMessage, followToEnd, runTaking } from "../follow.ts";
+import { onInterrupt } from "../interrupt.ts";
 import { commaList, dollarsAsCents, modeOption, pullRequest, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
