@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Id, Name, Timestamp } from "../names.ts";
-import { type Dated, type EventOf, fact } from "./catalogue.ts";
+import { type EventOf, fact } from "./catalogue.ts";
 import { timerEvents } from "./timer.ts";
 
 export const Pause = z.object({
@@ -28,4 +28,3 @@ export const standingEvents = {
 };
 
 export type NewStandingEvent = EventOf<typeof standingEvents>;
-export type StandingEvent = Dated<NewStandingEvent>;

@@ -1,4 +1,4 @@
-import type { Transaction } from "kysely";
+import { sql, type Transaction } from "kysely";
 import type { Commit } from "../../infra/journal/commit.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
 import { stateAfter } from "../../machines/agent/presence.ts";
@@ -27,13 +27,23 @@ function evolve(row: OpenRun | undefined, event: RunEvent): OpenRun | undefined 
   return shell ? undefined : { workspace, agent: agent.name, run_id: runId, state, since: event.at };
 }
 
+/** Within one millisecond a run counts as later than those that work for it, whose ids begin with its own. */
+function isLater(ending: LastEnding, known: LastEnding | undefined): boolean {
+  return (
+    !known || ending.ended_at > known.ended_at || (ending.ended_at === known.ended_at && ending.run_id < known.run_id)
+  );
+}
+
+const IS_LATER = sql<boolean>`(excluded.ended_at, stint_last_endings.run_id collate "C")
+  > (stint_last_endings.ended_at, excluded.run_id collate "C")`;
+
 export async function recordEndings(transaction: Transaction<Tables>, commits: Commit<"run">[]): Promise<void> {
   const latest = new Map<string, LastEnding>();
   for (const { type, at, data } of commits.flatMap(({ events }) => events)) {
     if (type !== "AgentRunCompleted" || data.shell) continue;
     const { workspace, agent, runId, status } = data;
-    if (at >= (latest.get(agent.id)?.ended_at ?? ""))
-      latest.set(agent.id, { workspace, agent: agent.name, run_id: runId, status, ended_at: at });
+    const ending = { workspace, agent: agent.name, run_id: runId, status, ended_at: at };
+    if (isLater(ending, latest.get(agent.id))) latest.set(agent.id, ending);
   }
   if (latest.size === 0) return;
   await transaction
@@ -42,13 +52,13 @@ export async function recordEndings(transaction: Transaction<Tables>, commits: C
     .onConflict((conflict) =>
       conflict
         .columns(["workspace", "agent"])
-        .doUpdateSet(({ ref }) => ({
-          run_id: ref("excluded.run_id"),
-          status: ref("excluded.status"),
-          ended_at: ref("excluded.ended_at"),
+        .doUpdateSet((row) => ({
+          run_id: row.ref("excluded.run_id"),
+          status: row.ref("excluded.status"),
+          ended_at: row.ref("excluded.ended_at"),
         }))
         // An agent's runs are in several partitions, which are read at different speeds.
-        .whereRef("excluded.ended_at", ">=", "stint_last_endings.ended_at"),
+        .where(IS_LATER),
     )
     .execute();
 }

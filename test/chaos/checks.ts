@@ -7,7 +7,7 @@ import { tally } from "./tally.ts";
 import { STEERING } from "./workload.ts";
 
 /** Yields a line for each violation. */
-type Check = (evidence: Evidence) => Iterable<string> | AsyncIterable<string>;
+export type Check = (evidence: Evidence) => Iterable<string> | AsyncIterable<string>;
 
 /** What must hold after any faults. To check something more, add an entry. */
 export const checks: Record<string, Check> = {

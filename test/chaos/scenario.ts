@@ -1,7 +1,8 @@
 import { pause } from "../../infra/async/pause.ts";
-import { checks, dataOf } from "./checks.ts";
+import { type Check, checks, dataOf } from "./checks.ts";
 import { type Evidence, gatherEvidence } from "./evidence.ts";
 import { Faults } from "./faults.ts";
+import { watchReactions } from "./reactions.ts";
 import { tally } from "./tally.ts";
 import { Workload } from "./workload.ts";
 import { type Layout, World } from "./world.ts";
@@ -30,13 +31,14 @@ export async function playScenario({ runs, kills, seed, ...layout }: Scenario): 
   try {
     await Promise.all([world.start(layout), workload.start()]);
     console.log(`  ${world.copies.length} processes of Stint are up. Their log: ${world.logPath}`);
+    const reactionChecks = await watchReactions(workload);
     await Promise.all([
       faults.inflict(kills, () => workload.backlog < MAX_BACKLOG),
       driveRuns(workload, runs, () => (faults.started + 1) / (kills + 1)),
     ]);
     const evidence = await gatherEvidence(world, workload);
     printFigures(evidence, faults);
-    hasPassed = await runChecks(evidence);
+    hasPassed = await runChecks(evidence, { ...reactionChecks, ...checks });
     return hasPassed;
   } finally {
     await stop(!hasPassed);
@@ -56,9 +58,9 @@ async function driveRuns(workload: Workload, runs: number, progress: () => numbe
   await Promise.all(driving);
 }
 
-async function runChecks(evidence: Evidence): Promise<boolean> {
+async function runChecks(evidence: Evidence, all: Record<string, Check>): Promise<boolean> {
   let hasPassed = true;
-  for (const [name, check] of Object.entries(checks)) {
+  for (const [name, check] of Object.entries(all)) {
     const violations: string[] = [];
     for await (const violation of check(evidence)) violations.push(violation);
     console.log(violations.length === 0 ? `  ok      ${name}` : `  FAILED  ${name} (${violations.length})`);

@@ -20,6 +20,14 @@ export async function projectionProgress(platform: Platform, ends?: number[], re
   return { done: sum(ends.map((end, partition) => Math.min(end, positions.get(partition) ?? 0))), total: sum(ends) };
 }
 
+/** Of the two services that fill tables, the one that is further behind. */
+export async function rebuildProgress(platform: Platform): Promise<Progress> {
+  const ends = await journalEnds(platform.store);
+  const projector = await projectionProgress(platform, ends);
+  const roster = await projectionProgress(platform, ends, "presence-roster");
+  return roster.done < projector.done ? roster : projector;
+}
+
 /** Waits a little for a database that is starting, and then says plainly that it is down. */
 export async function whenReachable<Result>(query: () => Promise<Result>): Promise<Result> {
   let outcome = undefined as { result: Result } | { error: unknown } | undefined;

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Service } from "../../../infra/async/service.ts";
 import { type Projection, startProjections } from "../../../infra/postgres/projection.ts";
+import { projectionProgress } from "../../../services/edges/api/read-models.ts";
 import { runsProjection } from "../../../services/projector/runs.ts";
 import { startPglite, startPostgresCluster, type TestServer } from "../../support/servers.ts";
 import { bash, TestStint } from "../../support/stint.ts";
@@ -102,7 +103,7 @@ test("a commit that Postgres refuses is parked with its run's later ones, and a 
 
   await expect.poll(() => listed("good")).toEqual(good);
   await until(async () => {
-    const { done, total } = await stint.client.call("GET /v1/server/projection", {});
+    const { done, total } = await projectionProgress(stint.platform);
     return done === total;
   });
   const [first, ...later] = await parking.list();

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import type { RosterEntry } from "../../../schemas/api/agents.ts";
 import { bash, gate, neverStops, useStint } from "../../support/stint.ts";
@@ -8,6 +8,9 @@ const stint = useStint({ postgres: true });
 
 const roster = async (workspace: string) =>
   (await stint.client.call("GET /v1/workspaces/{workspace}/agents", { params: { workspace } })).agents;
+
+// The tables are made in the background.
+beforeAll(() => vi.waitFor(() => roster("none"), SOON));
 
 test("the stream follows an agent from never run through running and blocked to idle, and shows a pause", async () => {
   const workspace = newId("ws");

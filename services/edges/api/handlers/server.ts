@@ -4,7 +4,7 @@ import { version } from "../../../../infra/version.ts";
 import type { serverRoutes } from "../../../../schemas/api/server.ts";
 import { runChecks } from "../checks.ts";
 import type { Handlers } from "../handler.ts";
-import { projectionProgress, whenReachable } from "../read-models.ts";
+import { rebuildProgress, whenReachable } from "../read-models.ts";
 
 export const serverHandlers: Handlers<keyof typeof serverRoutes> = {
   "GET /v1/server": async () => ({ version, pid: process.pid }),
@@ -23,8 +23,8 @@ export const serverHandlers: Handlers<keyof typeof serverRoutes> = {
   "POST /v1/server/rebuild": (_input, { platform }) =>
     whenReachable(async () => {
       await recreateTables(platform.database);
-      return projectionProgress(platform);
+      return rebuildProgress(platform);
     }),
 
-  "GET /v1/server/projection": (_input, { platform }) => whenReachable(() => projectionProgress(platform)),
+  "GET /v1/server/projection": (_input, { platform }) => whenReachable(() => rebuildProgress(platform)),
 };

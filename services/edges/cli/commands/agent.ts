@@ -64,7 +64,7 @@ async function show(name: string, { json }: JsonOption): Promise<void> {
   const { budget, pauses, settings, chosen } = agent;
   printRosterTable([{ ...agent, pauses: [] }]);
   for (const { reason, gate } of pauses)
-    print(`${oneLine(reason, 800)} ${gate ? "All new work" : "Work that starts by itself"} is held.`);
+    print(`${oneLine(reason, 800)}\n  ${gate ? "All new work" : "Work that starts by itself"} is held.`);
   const cap = budget.cap ? `of ${formatCost(budget.cap.capCents)}` : "with no cap";
   print(`\nSpent this month: ${formatCost(budget.spentCents)} ${cap}\n`);
   printTable([

@@ -32,7 +32,7 @@ async function rebuild({ json }: JsonOption): Promise<void> {
     if (progress.done !== before) movedAt = performance.now();
     if (performance.now() - movedAt > STALLED_MS) {
       const message =
-        "The read models are not being filled. Start a projector, which finishes the job: stint serve --only projector";
+        "The read models are not being filled. Start the services that finish the job: stint serve --only projector,presence-roster";
       throw new StintError("unavailable", "projector_missing", message);
     }
   }
