@@ -1,6 +1,8 @@
 // Times dispatch into a space of 500 messages and into one of 50,000: tsx test/bench/spaces.ts [ROUNDS]
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
+import { journalEnds } from "../../infra/nats/lag.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
+import { type Runtime, startRuntime } from "../../services/runtime.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 import { newSpace, noticesIn, say } from "../support/spaces.ts";
 import { startedRun, TestStint } from "../support/stint.ts";
@@ -16,10 +18,8 @@ const sentence = (seed: number) =>
 
 let askedAt = 0;
 const model = await startScriptedModel(() => ((askedAt = performance.now()), "Done."), { record: false });
-const stint = await new TestStint().open({
-  postgres: true,
-  only: ["relay", "dispatcher", "projector", "worker", "api"],
-});
+const stint = await new TestStint().open({ postgres: true, only: ["projector", "api"] });
+let runners: Runtime | undefined;
 try {
   const spaces = [];
   for (const size of [500, 50_000]) {
@@ -28,16 +28,21 @@ try {
       stint,
       where,
       Array.from({ length: size }, (_, index) => sentence(index)),
-      10,
+      100,
     );
     const query = { workspace: where.workspace };
     await becomesTrueWithin(
       600_000,
       async () => (await stint.client.call("GET /v1/spaces", { query })).spaces[0]?.messageCount === size,
     );
+    console.error(`A space has ${size} messages.`);
     spaces.push({ size, where, dispatched: new Array<number>(), asked: new Array<number>() });
   }
-  // The relay and the dispatcher have the backlog behind them once a first run is through.
+  // The history counts as dealt with long ago, as it would be in a real space.
+  const { checkpoints, store } = stint.platform;
+  for (const [partition, end] of (await journalEnds(store)).entries())
+    await checkpoints.advance("relay", partition, end);
+  runners = await startRuntime({ env: stint.env, only: ["relay", "dispatcher", "worker"] });
   for (let round = -2; round < rounds; round++) {
     for (const { where, dispatched, asked } of spaces) {
       const body = { ...where, prompt: sentence(round + 60_000), credentials: callerCredentials(model.env) };
@@ -59,6 +64,7 @@ try {
     })),
   );
 } finally {
+  await runners?.stop();
   await stint.close();
   await model.close();
 }

@@ -64,15 +64,16 @@ test("a real server from npm gives text and images, and gets secrets that nobody
     "Done.",
   ];
   const all = { ...everything(`echo starting; echo '{"level":30}'`), env: { API_KEY: "key ${TOKEN}" } };
-  const { results, runId, notices } = await run(script, { mcp_servers: { all } });
+  const { results, runId, notices, model } = await run(script, { mcp_servers: { all } });
 
   expect(notices).toEqual([]);
   expect(results).toMatchObject([
     { text: "The sum of 2 and 3 is 5." },
     { isError: true },
-    { images: [expect.stringMatching(/^data:image\/png/)] },
+    { text: expect.stringContaining("[attachment: image 1]") },
     { text: expect.stringContaining('"API_KEY": "key [redacted]"') },
   ]);
+  expect(model.requests[3]!.last.images).toEqual([expect.stringMatching(/^data:image\/png/)]);
   expect(JSON.stringify(await stint.events(runId))).not.toContain(SECRET);
 });
 
