@@ -52,7 +52,7 @@ export async function momentAt(journals: Journals, from: Keyframe, turn: number)
   return { ...moment, filesAfter: needsCheckpoint || openCalls.length > 0 ? undefined : checkpoint };
 }
 
-export function noSuchTurn(turn: number, turns: number): StintError {
+function noSuchTurn(turn: number, turns: number): StintError {
   const remedy = turns > 0 ? `Choose one from 1 to ${turns}.` : "It has not called its model.";
   return new StintError("notFound", "turn_not_found", `The run has no turn ${turn}. ${remedy}`);
 }

@@ -1,5 +1,6 @@
+import { StintError } from "../../schemas/errors.ts";
 import type { Timeline, TurnDetail } from "../../schemas/replay.ts";
-import { type Keyframe, type Moment, momentAt, noSuchTurn } from "./moment.ts";
+import { type Keyframe, type Moment, momentAt } from "./moment.ts";
 import { TimelineBuilder } from "./timeline.ts";
 import { type Journals, startOf, walk } from "./walk.ts";
 
@@ -20,14 +21,16 @@ export class Replay {
     this.#latest = this.#start = { cursor: startOf(firstRunId) };
   }
 
-  /** Make one call at a time. */
-  async timeline(): Promise<Timeline> {
+  /** Folds until `throughTurn` is whole and the next turn has begun. Make one call at a time. */
+  async timeline(throughTurn: number = Infinity): Promise<Timeline> {
+    if (this.#latest.cursor.turn > throughTurn) return this.#builder.timeline;
     await walk(this.#journals, this.#latest.cursor, (move) => {
       const { event, before, after } = move;
       if (after.turn > before.turn && after.turn % TURNS_BETWEEN_KEYFRAMES === 0) this.#keyframes.push(this.#latest);
       const checkpoint = event.type === "files.checkpointed" ? event.data.checkpoint : this.#latest.checkpoint;
       this.#latest = { cursor: after, checkpoint };
       this.#builder.add(move);
+      return after.turn > throughTurn ? "stop" : undefined;
     });
     return this.#builder.timeline;
   }
@@ -48,6 +51,6 @@ export class Replay {
 
 export function detailOf({ turns }: Timeline, turn: number, moment: Moment): Omit<TurnDetail, "changes"> {
   const step = turns[turn - 1];
-  if (!step) throw noSuchTurn(turn, turns.length);
+  if (!step) throw new StintError("notFound", "turn_not_found", `The run has no turn ${turn}. Turns count from 1.`);
   return { ...step, reply: moment.reply?.parts ?? [], results: moment.results };
 }

@@ -35,8 +35,13 @@ export const replayRoutes = {
   "GET /v1/runs/{runId}/timeline": {
     summary: "Replay a run's whole chain, in one short entry a turn.",
     params,
-    query: z.object({ from: count.default(1).describe("Leaves out the turns before this one.") }),
-    response: Timeline,
+    query: z.object({
+      from: count.default(1).describe("Leaves out the turns before this one."),
+      to: count.optional().describe("The last turn to give. The journal is then read only that far, which is quicker."),
+    }),
+    response: Timeline.extend({
+      hasMore: z.boolean().describe("True when turns follow to. The fields beside turns may then be behind."),
+    }),
   },
   "GET /v1/runs/{runId}/turns/{turn}": {
     summary: "Show a turn's reply, tool results and file changes.",

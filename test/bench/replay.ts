@@ -36,7 +36,9 @@ async function measure(name: string, rounds: number, work: (round: number) => un
   }
   const cpu = (cpuMs() - cpuBefore) / rounds;
   times.sort((one, other) => one - other);
-  console.log(`${name}: median ${times[rounds >> 1]!.toFixed(0)} ms, least ${times[0]!.toFixed(0)} ms, CPU ${cpu.toFixed(0)} ms`);
+  console.log(
+    `${name}: median ${times[rounds >> 1]!.toFixed(0)} ms, least ${times[0]!.toFixed(0)} ms, CPU ${cpu.toFixed(0)} ms`,
+  );
 }
 
 /** Each turn adds 1,400 bytes, and the context is pruned and summarised as it would be in a window of 200,000 tokens. */
@@ -67,7 +69,10 @@ async function measureReplay() {
 
     const params = { runId };
     const timeline = () => client.call("GET /v1/runs/{runId}/timeline", { params, query: {} });
-    await measure(`timeline of ${turns} turns, the first time`, 1, timeline);
+    await measure("first 500 turns of the timeline", 1, () =>
+      client.call("GET /v1/runs/{runId}/timeline", { params, query: { to: 500 } }),
+    );
+    await measure(`timeline of all ${turns} turns, the first time`, 1, timeline);
     await measure("timeline again", 5, timeline);
     await measure("one turn", 20, (round) =>
       client.call("GET /v1/runs/{runId}/turns/{turn}", { params: { runId, turn: 1 + ((round * 7919) % turns) } }),

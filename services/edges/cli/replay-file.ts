@@ -22,7 +22,7 @@ export async function openExport(path: string, inside?: string): Promise<ReplayS
   return {
     timeline: () => replay.timeline(),
     turn: async (turn) => ({
-      ...detailOf(await replay.timeline(), turn, await replay.moment(turn)),
+      ...detailOf(await replay.timeline(turn), turn, await replay.moment(turn)),
       changes: { unknown: "An export holds no files." },
     }),
     request: async (turn) => requestAt(await replay.moment(turn)),

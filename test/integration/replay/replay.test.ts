@@ -19,8 +19,8 @@ const PNG = Buffer.from(
 const put = (path: string, content: string) => call("write", { path, content });
 const inCopy = (files = {}) => ({ folder: repository({ "a.txt": "0\n", ...files }), inPlace: false });
 
-const timelineOf = (runId: string, from = 1) =>
-  stint.client.call("GET /v1/runs/{runId}/timeline", { params: { runId }, query: { from } });
+const timelineOf = (runId: string, query: { from?: number; to?: number } = {}) =>
+  stint.client.call("GET /v1/runs/{runId}/timeline", { params: { runId }, query });
 const turnOf = (runId: string, turn: number) =>
   stint.client.call("GET /v1/runs/{runId}/turns/{turn}", { params: { runId, turn } });
 const requestOf = (runId: string, turn: number) =>
@@ -48,7 +48,9 @@ test("turns count across the chain, and each decision comes with its reason", as
   const defaults = { max_turns: 2, turn_limit_restarts: 1, guardrails: { gitPush: "deny" } } as const;
   const { runId, report } = await stint.run(script, { workspaceSettings: { defaults } });
 
+  const firstPage = await timelineOf(runId, { to: 2 });
   const timeline = await timelineOf(runId);
+  expect(firstPage).toMatchObject({ hasMore: true, turns: timeline.turns.slice(0, 2) });
   expect(timeline).toMatchObject({
     state: "ended",
     liveness: "completed",
@@ -67,7 +69,7 @@ test("turns count across the chain, and each decision comes with its reason", as
     ],
   });
   expect(timeline.turns.reduce((sum, { costCents }) => sum + costCents!, 0)).toBeCloseTo(report.costCents!, 4);
-  expect((await timelineOf(`${runId}-r1`, 4)).turns).toEqual(timeline.turns.slice(3));
+  expect((await timelineOf(`${runId}-r1`, { from: 4 })).turns).toEqual(timeline.turns.slice(3));
   await expect(turnOf(runId, 5)).rejects.toThrow("no turn 5. Choose one from 1 to 4.");
 });
 
@@ -89,7 +91,7 @@ test("a timeline that was read while the run went on ends up like one that is re
   await cli(["export", runId], folder!);
 
   const { stdout } = await cli(["replay", `${runId}.stint.jsonl`, "--json"], folder!, true);
-  expect(await timelineOf(runId)).toEqual(JSON.parse(stdout));
+  expect(await timelineOf(runId)).toEqual({ ...JSON.parse(stdout), hasMore: false });
   for (const turn of [99, 100, 101])
     expect((await requestOf(runId, turn)).messages).toHaveLength(model.requests[turn - 1]!.messages.length);
 });

@@ -5,6 +5,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { exportLines, readExport } from "../../../infra/journal/export-file.ts";
 import { version } from "../../../infra/version.ts";
+import { checkForkable } from "../../../machines/replay/fork.ts";
+import { RunRequest } from "../../../schemas/run.ts";
 import { openExport } from "../../../services/edges/cli/replay-file.ts";
 import { newFolder, useTemporaryFolders } from "../../support/repositories.ts";
 
@@ -88,4 +90,15 @@ test.each([
 ])("verification names the first difference: $what", async ({ from, to, turn, what }) => {
   const { difference } = await (await openExport(await rewritten(from, to))).verify();
   expect(difference).toEqual({ runId: "chain", turn, what });
+});
+
+test("a run on an outside adapter has steps, and says that it has no requests and no fork", async () => {
+  const path = await rewritten(/"adapter":"harness"/g, '"adapter":"claude-code"');
+  const chain = await openExport(path);
+  const [requested] = (await readExport(path)).commits.get("chain")![0]!.events;
+
+  expect((await chain.timeline()).turns.length).toBeGreaterThan(0);
+  await expect(chain.request(1)).rejects.toThrow(/ran on claude-code.*cannot be replayed/);
+  await expect(chain.verify()).rejects.toThrow("cannot be verified");
+  expect(() => checkForkable(RunRequest.parse(requested!.data))).toThrow("cannot be forked");
 });

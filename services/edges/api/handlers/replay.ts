@@ -20,18 +20,19 @@ const MACHINES = { run: runMachine, liveness: livenessMachine };
 
 export const replayHandlers: Handlers<keyof typeof replayRoutes> = {
   async "GET /v1/runs/{runId}/timeline"({ params, query }, { platform }) {
-    const { timeline } = await openReplay(platform, params.runId);
-    return { ...timeline, turns: timeline.turns.slice(Math.max(0, query.from - 1)) };
+    const { from, to = Infinity } = query;
+    const { timeline } = await openReplay(platform, params.runId, to);
+    return { ...timeline, turns: timeline.turns.slice(Math.max(0, from - 1), to), hasMore: timeline.turns.length > to };
   },
 
   async "GET /v1/runs/{runId}/turns/{turn}"({ params: { runId, turn } }, { platform }) {
-    const { replay, timeline } = await openReplay(platform, runId);
+    const { replay, timeline } = await openReplay(platform, runId, turn);
     const moment = await replay.moment(turn);
     return { ...detailOf(timeline, turn, moment), changes: await changesIn(moment) };
   },
 
   async "GET /v1/runs/{runId}/turns/{turn}/request"({ params: { runId, turn } }, { platform }) {
-    const { replay } = await openReplay(platform, runId);
+    const { replay } = await openReplay(platform, runId, turn);
     return requestAt(await replay.moment(turn));
   },
 

@@ -22,7 +22,7 @@ import { openReplay } from "./replays.ts";
 export async function forkRun(platform: Platform, originalId: string, fork: ForkRun): Promise<MessageOutcome> {
   const { entities, home } = platform;
   const { turn, prompt, git, runId = newId("run"), author = "user" } = fork;
-  const moment = await (await openReplay(platform, originalId)).replay.moment(turn);
+  const moment = await (await openReplay(platform, originalId, turn)).replay.moment(turn);
   const original = requestIn(moment.after.run.context);
   const { workspace, mode } = original;
   const earlier = fork.runId && (await findEarlier(platform, runId, workspace));

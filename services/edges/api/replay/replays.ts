@@ -21,14 +21,18 @@ export async function chainOf(platform: Platform, runId: string): Promise<string
   return firstRunIdOf((await findRun(platform, runId)).log);
 }
 
-/** A chain's replay, up to date. Those of the last minutes are kept, so that a viewer can scrub through the turns. */
-export async function openReplay(platform: Platform, runId: string): Promise<{ replay: Replay; timeline: Timeline }> {
+/** A chain's replay, as far as is asked. Those of the last minutes are kept, so that a viewer can scrub through the turns. */
+export async function openReplay(
+  platform: Platform,
+  runId: string,
+  throughTurn?: number,
+): Promise<{ replay: Replay; timeline: Timeline }> {
   const cache = caches.get(platform) ?? new LRUCache<string, Replay>(CACHE);
   caches.set(platform, cache);
   const firstRunId = cache.has(runId) ? runId : await chainOf(platform, runId);
   return lanes.run(firstRunId, async () => {
     const replay = cache.get(firstRunId) ?? new Replay(storedJournals(platform), firstRunId);
-    const timeline = await replay.timeline();
+    const timeline = await replay.timeline(throughTurn);
     // The size of a value that is set again is not taken anew.
     cache.delete(firstRunId);
     if (timeline.runs.length > 0) cache.set(firstRunId, replay, { size: Math.min(replay.bytes, CACHE.maxSize) });
