@@ -7,6 +7,7 @@ import { addBudgetCommands } from "./commands/budget.ts";
 import { addConfigCommands } from "./commands/config.ts";
 import { addControlCommands } from "./commands/control.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
+import { addEventsCommand } from "./commands/events.ts";
 import { addGoalCommands } from "./commands/goal.ts";
 import { addGuardrailCommands } from "./commands/guardrails.ts";
 import { addInitCommand } from "./commands/init.ts";
@@ -26,6 +27,7 @@ import { addWorktreeCommands } from "./commands/worktree.ts";
 const COMMANDS = [
   addRunCommands,
   addInspectCommands,
+  addEventsCommand,
   addControlCommands,
   addApprovalCommands,
   addGuardrailCommands,

@@ -7,7 +7,6 @@ import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, sa
 import { formatAge, formatCost, formatSpend } from "../render/format.ts";
 import { openProgress } from "../render/progress.ts";
 import { localWorkspace } from "../workspace.ts";
-import { addEventsCommand } from "./events.ts";
 import { replay } from "./replay.ts";
 
 interface ListOptions extends JsonOption {
@@ -40,7 +39,6 @@ export function addInspectCommands(program: Command): void {
     .option("--turn <n>", "this turn's reply, tool results and file changes instead", wholeNumber)
     .action(show);
   aboutRun("logs", "print what a chain said and did").option("-f, --follow", "go on until it ends").action(logs);
-  addEventsCommand(program);
 }
 
 async function list({ all, json, ...filter }: ListOptions): Promise<void> {
