@@ -61,6 +61,7 @@ export const Wake = z.object({
   ticketId: Id.optional(),
   pipelineRunId: Id.optional(),
   goalId: Id.optional(),
+  followUpId: Id.optional(),
   childRunId: Id.optional().describe("The run whose ending woke this one."),
 });
 export type Wake = z.infer<typeof Wake>;

@@ -86,6 +86,7 @@ const WAKE_IDS = {
   ticketId: "Ticket",
   pipelineRunId: "Pipeline run",
   goalId: "Goal",
+  followUpId: "Follow-up",
   childRunId: "Finished run",
 } satisfies Record<Exclude<keyof Wake, "reason">, string>;
 

@@ -1,6 +1,7 @@
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { Deliverable } from "../../schemas/mode.ts";
 import type { RunFailure, RunRequest } from "../../schemas/run.ts";
+import { deriveId } from "../derive-id.ts";
 import { type ModeProfile, MODES } from "../modes.ts";
 import { advise } from "./advice.ts";
 import { requestIn, type RunContext } from "./context.ts";
@@ -8,6 +9,11 @@ import { requestIn, type RunContext } from "./context.ts";
 /** A subagent answers its parent, so it owes nothing. */
 export function deliverableOf({ mode, depth }: Pick<RunRequest, "mode" | "depth">): ModeProfile["owes"] {
   return depth === 0 ? MODES[mode].owes : undefined;
+}
+
+/** Names the copy of the caller's key that an orchestration keeps after its run's own is forgotten. */
+export function deliverableKeyOf({ rootRunId, credentialRef }: RunRequest): string | undefined {
+  return credentialRef && deriveId("key", rootRunId, "deliverable");
 }
 
 export function stillOwed(run: RunContext): ModeProfile["owes"] {

@@ -5,7 +5,7 @@ import { maxResultChars } from "../context/limits.ts";
 import { planCompaction, planContext } from "../context/plan.ts";
 import { requestOf } from "../context/state.ts";
 import { loopAdvice } from "../liveness/loop-guard.ts";
-import { advise, cutReplyAdvice, turnAdvice } from "./advice.ts";
+import { advise, cutReplyAdvice, turnAdvice, wrapUpAdvice } from "./advice.ts";
 import { approvalOutcome, settleApproval } from "./approval.ts";
 import { isPaused, type OpenCall, requestIn, type RunContext } from "./context.ts";
 import { restart } from "./continuation.ts";
@@ -127,7 +127,7 @@ function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | u
   if (turnsLeft(run) <= 0) return record(requestIn(run).restartsLeft > 0 ? restart(run) : finaleAdvice(run));
   if (run.inbox.steering.length > 0) return deliverSteering(run);
   const loop = loopAdvice(liveness.loopGuard);
-  const advice = loop ? advise("loop", loop) : turnAdvice(run);
+  const advice = loop ? advise("loop", loop) : (wrapUpAdvice(run) ?? turnAdvice(run));
   return advice && record(advice);
 }
 

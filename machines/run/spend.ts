@@ -15,9 +15,13 @@ export function addSpend(a: Spend, b: { turns?: number; usage: Usage; costCents:
       cacheWriteTokens: a.usage.cacheWriteTokens + b.usage.cacheWriteTokens,
       estimated: a.usage.estimated || b.usage.estimated,
     },
-    // A sum with an unknown part is unknown.
-    costCents: a.costCents === null || b.costCents === null ? null : a.costCents + b.costCents,
+    costCents: addCents(a.costCents, b.costCents),
   };
+}
+
+/** A sum with an unknown part is unknown. */
+export function addCents(a: CostCents, b: CostCents): CostCents {
+  return a === null || b === null ? null : a + b;
 }
 
 /** The finale is paid for like any reply, but is not a turn. */

@@ -12,6 +12,9 @@ import { replayRoutes } from "./replay.ts";
 import { runRoutes } from "./runs.ts";
 import { serverRoutes } from "./server.ts";
 import { spaceRoutes } from "./spaces.ts";
+import { followUpRoutes } from "./follow-ups.ts";
+import { orchestrationRoutes } from "./orchestrations.ts";
+import { retryRoutes } from "./retry.ts";
 import { ticketRoutes } from "./tickets.ts";
 import { worktreeRoutes } from "./worktrees.ts";
 
@@ -30,6 +33,9 @@ export const routes = {
   ...noticeRoutes,
   ...pipelineRoutes,
   ...ticketRoutes,
+  ...retryRoutes,
+  ...orchestrationRoutes,
+  ...followUpRoutes,
   ...replayRoutes,
   ...serverRoutes,
 };

@@ -118,7 +118,7 @@ const stepEvents = {
   "advice.given": {
     description: "Stint told the model something.",
     data: z.object({
-      kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated", "nudge"]),
+      kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated", "nudge", "wrapUp"]),
       text: z.string(),
     }),
   },

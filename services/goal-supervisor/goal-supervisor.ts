@@ -1,6 +1,31 @@
-import { keepRunning, type Service } from "../../infra/async/service.ts";
+import type { Service } from "../../infra/async/service.ts";
+import { startReactor } from "../../infra/nats/reactor.ts";
 import type { Platform } from "../../infra/platform.ts";
+import { commandForSegment, endSegment } from "../../machines/goal/decide.ts";
+import { goalEntity } from "../../machines/goal/machine.ts";
+import { runEntity } from "../../machines/run/machine.ts";
+import type { Origin } from "../../schemas/commit.ts";
+import type { CloudEvent } from "../../schemas/events/public.ts";
+import { startGoal } from "../common/goals.ts";
 
-export async function startGoalSupervisor(platform: Platform): Promise<Service> {
-  return keepRunning(platform.log);
+/** Runs each /goal and /loop segment after segment. */
+export function startGoalSupervisor(platform: Platform): Promise<Service> {
+  const { entities, journal } = platform;
+  const commandSegment = async ({ subject }: CloudEvent, origin: Origin): Promise<void> => {
+    const goal = await entities.load(goalEntity, subject);
+    const { runId } = goal.context;
+    if (runId) await journal.send({ kind: "run", id: runId }, origin, [commandForSegment(goal)]);
+  };
+
+  return startReactor("goal-supervisor", platform, {
+    GoalRequested: ({ data }, origin) => startGoal(platform, data, origin),
+    // Not on the run's ending: only now is a pause of the agent recorded, which must hold the next segment.
+    async BudgetEvaluated({ data: { goalId, runId } }, origin) {
+      const { result } = (await entities.load(runEntity, runId)).context;
+      if (result) await entities.update(goalEntity, goalId, origin, (goal) => endSegment(goal, runId, result));
+    },
+    GoalPaused: commandSegment,
+    GoalResumed: commandSegment,
+    GoalEnded: commandSegment,
+  });
 }

@@ -1,3 +1,4 @@
-import type { Projection } from "../../infra/postgres/projection.ts";
+import { goalEntity } from "../../machines/goal/machine.ts";
+import { projectEntities } from "./entity-rows.ts";
 
-export const goalsProjection: Projection = { wants: () => false, async apply() {} };
+export const goalsProjection = projectEntities(goalEntity, "stint_goals", ({ value }) => ({ status: value }));

@@ -7,7 +7,7 @@ import { noticesProjection } from "./notices.ts";
 import { pipelinesProjection } from "./pipelines.ts";
 import { runsProjection } from "./runs.ts";
 import { spacesProjection } from "./spaces.ts";
-import { ticketsProjection } from "./tickets.ts";
+import { followUpsProjection, orchestrationsProjection, ticketsProjection } from "./tickets.ts";
 
 /** Fills the read models. A new one is a migration, a file here and an entry in this list. */
 export async function startProjector(platform: Platform): Promise<Service> {
@@ -19,5 +19,7 @@ export async function startProjector(platform: Platform): Promise<Service> {
     noticesProjection,
     pipelinesProjection,
     ticketsProjection,
+    orchestrationsProjection,
+    followUpsProjection,
   ]);
 }

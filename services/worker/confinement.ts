@@ -160,6 +160,7 @@ function wakeEnvironment({ runId, workspace, spaceId, agent, wake }: RunRequest)
     STINT_TICKET_ID: wake.ticketId,
     STINT_PIPELINE_RUN_ID: wake.pipelineRunId,
     STINT_GOAL_ID: wake.goalId,
+    STINT_FOLLOW_UP_ID: wake.followUpId,
     STINT_CHILD_RUN_ID: wake.childRunId,
   };
   return Object.fromEntries(

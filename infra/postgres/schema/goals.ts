@@ -1,6 +1,12 @@
-import type { Migration } from "kysely";
+import type { Kysely, Migration } from "kysely";
 import { dropTables } from "./drop-tables.ts";
+import { createEntityTable, type EntityRow } from "./entity-table.ts";
 
-export interface GoalsTables {}
+export interface GoalsTables {
+  stint_goals: EntityRow;
+}
 
-export const goalsMigration: Migration = { async up() {}, down: dropTables() };
+export const goalsMigration: Migration = {
+  up: (db: Kysely<unknown>) => createEntityTable(db, "stint_goals"),
+  down: dropTables("stint_goals"),
+};

@@ -1,6 +1,18 @@
-import type { Migration } from "kysely";
+import type { Kysely, Migration } from "kysely";
 import { dropTables } from "./drop-tables.ts";
+import { createEntityTable, type EntityRow } from "./entity-table.ts";
 
-export interface TicketsTables {}
+export interface TicketsTables {
+  stint_tickets: EntityRow & Partial<Record<"assignee" | "parent_id" | "orchestration_id", string>>;
+  stint_orchestrations: EntityRow;
+  stint_follow_ups: EntityRow;
+}
 
-export const ticketsMigration: Migration = { async up() {}, down: dropTables() };
+export const ticketsMigration: Migration = {
+  async up(db: Kysely<unknown>) {
+    await createEntityTable(db, "stint_tickets", ["assignee", "parent_id", "orchestration_id"]);
+    await createEntityTable(db, "stint_orchestrations");
+    await createEntityTable(db, "stint_follow_ups");
+  },
+  down: dropTables("stint_tickets", "stint_orchestrations", "stint_follow_ups"),
+};

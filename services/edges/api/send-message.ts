@@ -14,6 +14,7 @@ import type { StartRun } from "../../../schemas/api/runs.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import type { WorkOrder } from "../../../schemas/events/space.ts";
 import type { Ask } from "../../../schemas/events/work.ts";
+import { startGoal } from "../../common/goals.ts";
 import { resolveOrder } from "../../common/orders.ts";
 import { openSpace, syncWorkspace } from "./open-space.ts";
 import { runSpaceCommand } from "./space-commands.ts";
@@ -119,11 +120,8 @@ export async function findEarlier(
 }
 
 /** The caller's key is kept first, since a worker may need it the moment that the message is stored. */
-export async function store(
-  { entities, credentials, store: nats }: Platform,
-  post: Post,
-  request: Pick<StartRun, "credentials">,
-): Promise<Space> {
+export async function store(platform: Platform, post: Post, request: Pick<StartRun, "credentials">): Promise<Space> {
+  const { entities, credentials, store: nats } = platform;
   const { workspace, order, message, goal } = post;
   const keyId = newId("key");
   const credentialRef = await nats.outages.waitOut(() => credentials.keepCaller(keyId, request.credentials ?? {}));
@@ -132,6 +130,7 @@ export async function store(
     space = await entities.update(spaceEntity, message.spaceId, { workspace, correlationId: order.runId }, (now) =>
       postMessage(now, post, credentialRef),
     );
+    if (goal) await startGoal(platform, { ...goal, credentialRef }, { workspace, correlationId: order.runId });
     return space;
   } finally {
     const isInUse = space && (goal !== undefined || keysInUse(space).includes(keyId));

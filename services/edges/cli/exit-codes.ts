@@ -2,7 +2,7 @@ import type { RunReport } from "../../../schemas/api/runs.ts";
 
 export const EXIT_ERROR = 1;
 export const EXIT_USAGE = 2;
-const EXIT_LIMIT = 3;
+export const EXIT_LIMIT = 3;
 const EXIT_UNDELIVERED = 4;
 export const EXIT_CANCELLED = 130;
 

@@ -11,7 +11,7 @@ type FollowOptions = JsonOption & { steps: boolean };
 
 /** Waits for a chain to end, prints its result, and sets the exit code. */
 export async function followToEnd(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
-  await watch(client, runId, options);
+  await watchChain(client, runId, options);
   await printResult(client, runId, options);
 }
 
@@ -19,7 +19,7 @@ export async function followToEnd(client: StintClient, runId: string, options: F
 export async function followMessage(client: StintClient, sent: StartedRun, options: FollowOptions): Promise<void> {
   let { runId } = sent.run;
   for (;;) {
-    await watch(client, runId, options);
+    await watchChain(client, runId, options);
     const taker = await runTaking(client, sent);
     if (taker === runId) return printResult(client, runId, options);
     say(`${runId} ended before it got the message. Run ${taker} takes it.`);
@@ -33,7 +33,7 @@ export async function runTaking(client: StintClient, { run, steeringId }: Starte
   return (await client.call("GET /v1/spaces/{spaceId}/steering/{steeringId}", { params })).runId;
 }
 
-async function watch(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
+export async function watchChain(client: StintClient, runId: string, options: FollowOptions): Promise<void> {
   const progress =
     options.steps && !options.json ? await openProgress({ stream: process.stderr, brief: true }) : undefined;
   const approver =

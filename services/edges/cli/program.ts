@@ -8,12 +8,14 @@ import { addConfigCommands } from "./commands/config.ts";
 import { addControlCommands } from "./commands/control.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addEventsCommand } from "./commands/events.ts";
+import { addFollowUpCommands } from "./commands/follow-up.ts";
 import { addGoalCommands } from "./commands/goal.ts";
 import { addGuardrailCommands } from "./commands/guardrails.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
 import { addMemoryCommands } from "./commands/memory.ts";
 import { addNoticeCommands } from "./commands/notice.ts";
+import { addOrchestrationCommands } from "./commands/orchestration.ts";
 import { addPipelineCommands } from "./commands/pipeline.ts";
 import { addRebuildCommand } from "./commands/rebuild.ts";
 import { addReplayCommands } from "./commands/replay.ts";
@@ -42,6 +44,8 @@ const COMMANDS = [
   addNoticeCommands,
   addPipelineCommands,
   addTicketCommands,
+  addOrchestrationCommands,
+  addFollowUpCommands,
   addReplayCommands,
   addInitCommand,
   addServerCommands,

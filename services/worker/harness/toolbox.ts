@@ -1,5 +1,6 @@
 import { isOutside } from "../../../machines/adapters/support.ts";
 import { mcpPrefix, namesServer } from "../../../machines/mcp-tools.ts";
+import { COMPLETE_GOAL_TOOL } from "../../../machines/goal/segment.ts";
 import { MODES } from "../../../machines/modes.ts";
 import { setupIn } from "../../../machines/run/context.ts";
 import { deliverableOf } from "../../../machines/run/contract.ts";
@@ -38,7 +39,7 @@ export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills">): P
       ? groups.includes(tool.group) && (tool.isOffered?.(request, setup) ?? true)
       : groups.includes(tool.readOnly ? "read" : "write");
   const isAllowed = ({ name }: Tool | OwnTool): boolean =>
-    !allowed || allowed.includes(name) || name === deliverableOf(request)?.tool;
+    !allowed || allowed.includes(name) || name === deliverableOf(request)?.tool || name === COMPLETE_GOAL_TOOL;
   const isForAdapter = ({ name }: Tool | OwnTool): boolean => !isOutside(request) || !HARNESS_ONLY.has(name);
   return [...bench.tools, ...ownTools]
     .filter((tool) => isAllowed(tool) && isInMode(tool) && isForAdapter(tool))

@@ -1,8 +1,9 @@
+import { completeGoal } from "./complete-goal.ts";
 import { ctxCommit } from "./ctx-commit.ts";
 import { postReview, proposeOrchestration, submitPlan } from "./deliverables.ts";
+import { followUp } from "./follow-up.ts";
 import { getDiff } from "./get-diff.ts";
 import { getRun } from "./get-run.ts";
-import { goalTools } from "./goal-tools.ts";
 import { loadSkill } from "./load-skill.ts";
 import type { OwnTool } from "./own-tool.ts";
 import { postMessage } from "./post-message.ts";
@@ -20,7 +21,8 @@ export const ownTools: readonly OwnTool[] = [
   getRun,
   postMessage,
   ...recallTools,
-  ...goalTools,
+  completeGoal,
+  followUp,
   ...ticketTools,
   submitPlan,
   postReview,

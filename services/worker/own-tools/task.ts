@@ -49,6 +49,8 @@ async function delegate(
   const { request, bench } = hold;
   const { entities, credentials, store } = bench.platform;
   const { workspace, mode, wake } = request;
+  // Its spend would come after its segment's, and so escape the goal's budget.
+  if (detached && wake.goalId) throw new Error("Not started: work on a goal waits for its subagents. Leave out detached.");
   if (chainBudgetLeftCents(hold.context) <= 0)
     throw new Error("Not started: the cost cap leaves nothing for a subagent.");
 

@@ -13,6 +13,9 @@ import { replayHandlers } from "./replay.ts";
 import { runHandlers } from "./runs.ts";
 import { serverHandlers } from "./server.ts";
 import { spaceHandlers } from "./spaces.ts";
+import { followUpHandlers } from "./follow-ups.ts";
+import { orchestrationHandlers } from "./orchestrations.ts";
+import { retryHandlers } from "./retry.ts";
 import { ticketHandlers } from "./tickets.ts";
 import { worktreeHandlers } from "./worktrees.ts";
 
@@ -30,6 +33,9 @@ export const handlers: Handlers<RouteName> = {
   ...noticeHandlers,
   ...pipelineHandlers,
   ...ticketHandlers,
+  ...retryHandlers,
+  ...orchestrationHandlers,
+  ...followUpHandlers,
   ...replayHandlers,
   ...serverHandlers,
 };

@@ -6,21 +6,18 @@ import { StintError } from "../../../../schemas/errors.ts";
 import type { Mode } from "../../../../schemas/mode.ts";
 import type { StintClient } from "../../client/client.ts";
 import { hasTerminal } from "../approver.ts";
-import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
+import { followGoal } from "../follow-goal.ts";
 import { followMessage, followToEnd, runTaking } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
-import { commaList, dollarsAsCents, modeOption, pullRequest, wholeNumber } from "../options.ts";
+import { lending, type LimitOptions, withLimitOptions } from "../lending.ts";
+import { commaList, modeOption, pullRequest, wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
-import { fromWorkspace, type LocalWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
+import { type LocalWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
-interface RunOptions extends JsonOption {
+interface RunOptions extends JsonOption, LimitOptions {
   agent?: string;
-  model?: string;
-  maxTurns?: number;
-  restarts?: number;
-  maxCost?: number;
   mode?: Mode;
   sandbox?: "auto" | "off";
   space?: string;
@@ -34,15 +31,10 @@ interface RunOptions extends JsonOption {
 }
 
 export function addRunCommands(program: Command): void {
-  program
-    .command("run")
+  withLimitOptions(program.command("run"))
     .description("give an agent a task, and watch it work")
     .argument("[prompt]", "the task; with - or none, it is read from standard input")
     .option("--agent <name>", "an agent from stint.yaml")
-    .option("--model <provider/id>", "the model, such as anthropic/claude-sonnet-4-5")
-    .option("--max-turns <n>", "turns in one run; 0 is no limit", wholeNumber)
-    .option("--restarts <n>", "continuations after the turn limit, 0 to 5", wholeNumber)
-    .option("--max-cost <usd>", "one cap on the cost of the whole chain", dollarsAsCents)
     .option("--space <id>", "go on in this space")
     .addOption(new Option("--continue", "go on in the space of this workspace's latest run").conflicts("space"))
     .addOption(modeOption())
@@ -55,6 +47,13 @@ export function addRunCommands(program: Command): void {
     .option("--id <run-id>", "choose the run's id; asking again with it starts no second run")
     .option(...JSON_OPTION)
     .action(run);
+
+  withLimitOptions(program.command("retry"))
+    .description("give the task of a run that has ended to its agent again, and watch it work")
+    .argument("<run>")
+    .option("--detach", "print the new run's id and return at once")
+    .option(...JSON_OPTION)
+    .action(retry);
 
   program
     .command("wait")
@@ -70,10 +69,10 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
   const [prompt, workspace] = await Promise.all([readPrompt(given), localWorkspace()]);
   const client = await connect();
   await noteWaiting(client, workspace);
+  const lent = lending(workspace, options);
   const starting = client.call("POST /v1/runs", {
     body: {
-      ...caller(),
-      ...fromWorkspace(workspace),
+      ...lent,
       prompt,
       folder: workspace.folder,
       inPlace: options.inPlace,
@@ -84,16 +83,19 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
       runId: options.id,
       spaceId: options.continue ? await latestSpace(client, workspace.name) : options.space,
       settings: {
-        model: options.model,
-        max_turns: options.maxTurns,
-        turn_limit_restarts: options.restarts,
-        max_chain_cost_cents: options.maxCost,
+        ...lent.settings,
         sandbox: options.sandbox,
         approval_timeout_seconds: options.approvalTimeout ?? (lacksApprover(options, workspace) ? 0 : undefined),
       },
     },
   });
   await watchStart(client, starting, options);
+}
+
+async function retry(runId: string, options: RunOptions): Promise<void> {
+  const body = lending(await localWorkspace(), options);
+  const client = await connect();
+  await watchStart(client, client.call("POST /v1/runs/{runId}/retry", { params: { runId }, body }), options);
 }
 
 /** Says what applies to a run that is being started, and unless it is to detach, follows it to its end. */
@@ -106,7 +108,12 @@ export async function watchStart(
   const started = await starting;
   if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);
   if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
-  if (started.outcome === "goal") return options.json ? printJson(started) : print(started.goalId);
+  if (started.outcome === "goal") {
+    const { goalId, spaceId } = started;
+    say(`Goal ${goalId} in space ${spaceId}`);
+    if (!options.detach) return followGoal(client, goalId, { json: options.json, steps: true });
+    return options.json ? printJson(started) : print(goalId);
+  }
   say(introduce(started));
   if (!options.detach) await followMessage(client, started, { json: options.json, steps: true });
   else if (options.json) printJson(started.run);
@@ -137,6 +144,8 @@ async function readPrompt(given: string | undefined): Promise<string> {
 }
 
 async function stopChain(client: StintClient, started: MessageOutcome): Promise<void> {
+  if (started.outcome === "goal")
+    await client.call("POST /v1/goals/{goalId}/cancel", { params: { goalId: started.goalId } });
   if (!("run" in started)) return;
   await client.call("POST /v1/runs/{runId}/stop", { params: { runId: await runTaking(client, started) }, body: {} });
 }

@@ -1,0 +1,43 @@
+import type { NewGoalEvent } from "../../schemas/events/goal.ts";
+import { deriveId } from "../derive-id.ts";
+import { type GoalState, termsIn } from "./machine.ts";
+
+export const COMPLETE_GOAL_TOOL = "complete_goal";
+
+const INSTRUCTIONS = {
+  goal:
+    `Work toward the goal above. Call ${COMPLETE_GOAL_TOOL} once you have checked that it is reached. Until then, ` +
+    "end with what is done and what comes next, and another segment goes on from there.",
+  loop: `Do the task above once, and end with the result. It is repeated until you call ${COMPLETE_GOAL_TOOL}.`,
+};
+
+export function centsLeft(goal: GoalState): number {
+  return (termsIn(goal).budgetCents ?? Infinity) - (goal.context.spentCents ?? 0);
+}
+
+/** A segment is one chain. Its cost cap is what keeps the goal inside its budget. */
+export function nextSegment(goal: GoalState): NewGoalEvent {
+  const { goalId, spaceId, kind, objective, agent, firstRunId, maxSegments, segmentCents, ...terms } = termsIn(goal);
+  const { askedBy, settings, credentialRef, git, priced } = terms;
+  const number = goal.context.segmentCount + 1;
+  const isFirst = number === 1;
+  const heading = `[Segment ${number}${maxSegments ? ` of ${maxSegments}` : ""}]`;
+  return {
+    type: "work.requested",
+    data: {
+      runId: isFirst ? firstRunId : deriveId("run", goalId, String(number)),
+      agent: agent.name,
+      task: `${objective}\n\n${heading} ${INSTRUCTIONS[kind]}`,
+      wake: isFirst
+        ? { reason: "userMessage", goalId, messageId: deriveId("msg", firstRunId) }
+        : { reason: "followUp", goalId },
+      steers: false,
+      automatic: !isFirst,
+      settings: priced ? { ...settings, max_chain_cost_cents: Math.min(segmentCents, centsLeft(goal)) } : settings,
+      askedBy,
+      credentialRef,
+      git,
+      spaceId,
+    },
+  };
+}

@@ -1,3 +1,0 @@
-import type { OwnTool } from "./own-tool.ts";
-
-export const goalTools: readonly OwnTool[] = [];
