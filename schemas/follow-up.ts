@@ -8,7 +8,9 @@ export const FollowUp = z.object({
   agent: Name,
   prompt: z.string(),
   dueAt: Timestamp,
-  schedule: Schedule.optional().describe("Set for a heartbeat. Any other follow-up was set by its agent, for one time."),
+  schedule: Schedule.optional().describe(
+    "Set for a heartbeat. Any other follow-up was set by its agent, for one time.",
+  ),
   spaceId: Id.optional().describe("Absent until a heartbeat's first run."),
 });
 export type FollowUp = z.infer<typeof FollowUp>;

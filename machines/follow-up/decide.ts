@@ -31,7 +31,10 @@ export function wakeIfDue({ value, context: { plan, runCount } }: FollowUpState)
   const wake = { reason: "followUp", followUpId } as const;
   const space = { spaceId: plan.spaceId ?? deriveId("space", runId), title: `Heartbeat of ${agent}` };
   return [
-    { type: "work.requested", data: { ...sponsor, ...space, runId, agent, task, wake, steers: false, automatic: true } },
+    {
+      type: "work.requested",
+      data: { ...sponsor, ...space, runId, agent, task, wake, steers: false, automatic: true },
+    },
   ];
 }
 

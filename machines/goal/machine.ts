@@ -7,8 +7,10 @@ import { addCents } from "../run/spend.ts";
 
 const REMEMBERED_SEGMENTS = 50;
 
-interface GoalContext
-  extends Pick<Goal, "reason" | "summary" | "spentCents" | "segmentCount" | "segments" | "createdAt" | "endedAt"> {
+interface GoalContext extends Pick<
+  Goal,
+  "reason" | "summary" | "spentCents" | "segmentCount" | "segments" | "createdAt" | "endedAt"
+> {
   terms?: GoalTerms;
   /** The segment that is at work, or waits to be. */
   runId?: string;
@@ -66,7 +68,15 @@ const goalMachine = setup({
   guards: { isEndingAs: ({ event }, status: GoalEnding) => event.type === "GoalEnded" && event.data.status === status },
 }).createMachine({
   id: "goal",
-  context: { spentCents: 0, segmentCount: 0, segments: [], createdAt: "", isReached: false, fruitlessInARow: 0, switches: 0 },
+  context: {
+    spentCents: 0,
+    segmentCount: 0,
+    segments: [],
+    createdAt: "",
+    isReached: false,
+    fruitlessInARow: 0,
+    switches: 0,
+  },
   initial: "new",
   on: { "goal.segment_ended": note },
   states: {

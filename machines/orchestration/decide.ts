@@ -35,7 +35,10 @@ export function settleApproval({ value, context }: OrchestrationState): NewOrche
     : [settled(proposal, "denied"), ...end(proposal, "denied")];
 }
 
-export function hearFromTicket({ value, context }: OrchestrationState, outcome: TicketOutcome): NewOrchestrationEvent[] {
+export function hearFromTicket(
+  { value, context }: OrchestrationState,
+  outcome: TicketOutcome,
+): NewOrchestrationEvent[] {
   if (value !== "running" || context.outcomes[outcome.ticketId]) return [];
   const proposal = proposalIn(context);
   const all = [...Object.values(context.outcomes), outcome];

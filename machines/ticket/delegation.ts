@@ -18,7 +18,10 @@ export function checkDelegation(delegators: string[], assignee: string, ticket?:
     refuse("delegation_cycle", `That would hand the work round in a circle (${path}). Do it, or choose another agent.`);
   }
   if (delegators.length > MAX_DEPTH) {
-    refuse("delegation_too_deep", `This work has been handed down ${MAX_DEPTH} times, which is the limit. Do it yourself.`);
+    refuse(
+      "delegation_too_deep",
+      `This work has been handed down ${MAX_DEPTH} times, which is the limit. Do it yourself.`,
+    );
   }
   if ((ticket?.context.runCount ?? 0) >= MAX_RUNS_FOR_AGENTS) {
     refuse("ticket_worn_out", `The ticket has had ${MAX_RUNS_FOR_AGENTS} runs. Only a person can assign it again.`);
@@ -30,6 +33,9 @@ export function checkRoomForChild(parent: TicketState): void {
   const status = statusOf(parent);
   if (isFinal(status)) refuse("ticket_closed", `The ticket ${ticketId} is ${status}. Reopen it to give it a child.`);
   if (parent.context.children.length >= MAX_CHILDREN) {
-    refuse("ticket_full", `The ticket ${ticketId} has ${MAX_CHILDREN} children, which is the limit. Finish with those.`);
+    refuse(
+      "ticket_full",
+      `The ticket ${ticketId} has ${MAX_CHILDREN} children, which is the limit. Finish with those.`,
+    );
   }
 }

@@ -12,5 +12,9 @@ export const followUpRoutes = {
     query: WorkspacePage,
     response: z.object({ followUps: z.array(FollowUp) }),
   },
-  "DELETE /v1/follow-ups/{followUpId}": { summary: "Cancel a follow-up that an agent has set.", params, response: params },
+  "DELETE /v1/follow-ups/{followUpId}": {
+    summary: "Cancel a follow-up that an agent has set.",
+    params,
+    response: params,
+  },
 } satisfies Record<string, Route>;

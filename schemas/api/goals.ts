@@ -23,7 +23,11 @@ export const goalRoutes = {
     response: GoalProgress,
     streams: true,
   },
-  "POST /v1/goals/{goalId}/pause": { summary: "Pause a goal, and its segment at the next turn.", params, response: Goal },
+  "POST /v1/goals/{goalId}/pause": {
+    summary: "Pause a goal, and its segment at the next turn.",
+    params,
+    response: Goal,
+  },
   "POST /v1/goals/{goalId}/resume": { summary: "Let a paused goal go on.", params, response: Goal },
   "POST /v1/goals/{goalId}/cancel": { summary: "End a goal, and stop its segment.", params, response: Goal },
 } satisfies Record<string, Route>;

@@ -12,7 +12,11 @@ export const orchestrationRoutes = {
     query: WorkspacePage.extend({ status: OrchestrationStatus.optional() }),
     response: z.object({ orchestrations: z.array(OrchestrationReport) }),
   },
-  "GET /v1/orchestrations/{orchestrationId}": { summary: "Show an orchestration.", params, response: OrchestrationReport },
+  "GET /v1/orchestrations/{orchestrationId}": {
+    summary: "Show an orchestration.",
+    params,
+    response: OrchestrationReport,
+  },
   "POST /v1/orchestrations/{orchestrationId}/cancel": {
     summary: "End an orchestration, and cancel its tickets that have not finished.",
     params,

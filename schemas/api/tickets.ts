@@ -16,7 +16,8 @@ export type Caller = z.infer<typeof Caller>;
 
 export const ticketRoutes = {
   "POST /v1/tickets": {
-    summary: "Make a ticket. With an assignee, that agent starts on it, and the caller's key is kept until it has finished.",
+    summary:
+      "Make a ticket. With an assignee, that agent starts on it, and the caller's key is kept until it has finished.",
     body: z.strictObject({
       ...FromWorkspace.shape,
       ...PlaceWish.shape,
@@ -54,7 +55,8 @@ export const ticketRoutes = {
     response: Ticket,
   },
   "POST /v1/tickets/{ticketId}/move": {
-    summary: "Change a ticket's status. That stops a run that is at work on it, and cancelling also cancels its children.",
+    summary:
+      "Change a ticket's status. That stops a run that is at work on it, and cancelling also cancels its children.",
     params,
     body: z.strictObject({ status: TicketStatus, reason: TicketComment.optional(), author }),
     response: Ticket,

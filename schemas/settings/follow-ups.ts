@@ -3,7 +3,10 @@ import { CronPattern, TimeZone } from "./cron.ts";
 
 export const FollowUpPrompt = z.string().min(1).max(10_000);
 
-export const Schedule = z.strictObject({ cron: CronPattern, timezone: TimeZone.optional().describe("UTC when not set.") });
+export const Schedule = z.strictObject({
+  cron: CronPattern,
+  timezone: TimeZone.optional().describe("UTC when not set."),
+});
 
 export const Heartbeat = Schedule.extend({ prompt: FollowUpPrompt.describe("The task of each run.") });
 export type Heartbeat = z.infer<typeof Heartbeat>;

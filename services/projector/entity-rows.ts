@@ -1,4 +1,4 @@
-import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
+import type { Commit } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import type { EntityRow } from "../../infra/postgres/schema/entity-table.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
@@ -16,20 +16,26 @@ export function projectEntities<Kind extends EntityKind, State, Table extends En
   return {
     wants: (kind) => kind === entity.kind,
     async apply(transaction, all) {
-      const commits = all.filter((commit) => isCommitOf(entity.kind, commit)) as Commit<Kind>[];
+      const commits = all.filter((commit) => commit.entity.kind === entity.kind) as unknown as Commit<Kind>[];
       if (commits.length === 0) return;
       const [db, table] = [entityTablesOf(transaction), name as EntityTable];
       const ids = [...new Set(commits.map((commit) => commit.entity.id))];
       const stored = await db.deleteFrom(table).where("id", "in", ids).returningAll().execute();
       const rows = new Map(stored.map((row) => [row.id, { ...row, state: JSON.parse(row.state) as State }]));
-      for (const { entity: { id }, origin, events } of commits) {
+      for (const {
+        entity: { id },
+        origin,
+        events,
+      } of commits) {
         const first = { id, workspace: origin.workspace, status: "", created_at: events[0]?.at ?? "" };
         const row = rows.get(id) ?? { ...first, state: entity.initial };
         rows.set(id, { ...row, state: events.reduce(entity.evolve, row.state) });
       }
-      const changed = [...rows.values()].map(
-        (row): EntityRow => ({ ...row, ...columnsOf(row.state), state: JSON.stringify(row.state) }),
-      );
+      const changed = [...rows.values()].map((row): EntityRow => ({
+        ...row,
+        ...columnsOf(row.state),
+        state: JSON.stringify(row.state),
+      }));
       await db.insertInto(table).values(changed).execute();
     },
   };

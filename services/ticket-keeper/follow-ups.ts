@@ -17,7 +17,12 @@ export async function tendFollowUp(platform: Platform, followUpId: string, origi
   else await platform.entities.update(followUpEntity, followUpId, origin, wakeIfDue);
 }
 
-export async function followUpEnded(platform: Platform, followUpId: string, runId: string, origin: Origin): Promise<void> {
+export async function followUpEnded(
+  platform: Platform,
+  followUpId: string,
+  runId: string,
+  origin: Origin,
+): Promise<void> {
   const { value } = await platform.entities.update(followUpEntity, followUpId, origin, (now) => noteEnding(now, runId));
   if (value.time === "due") await tendFollowUp(platform, followUpId, origin);
 }

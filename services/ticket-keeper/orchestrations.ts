@@ -1,6 +1,13 @@
 import type { Platform } from "../../infra/platform.ts";
 import { deriveId } from "../../machines/derive-id.ts";
-import { draftOf, fateOf, hearFromTicket, type Item, propose, settleApproval } from "../../machines/orchestration/decide.ts";
+import {
+  draftOf,
+  fateOf,
+  hearFromTicket,
+  type Item,
+  propose,
+  settleApproval,
+} from "../../machines/orchestration/decide.ts";
 import {
   orchestrationEntity,
   type OrchestrationState,
@@ -90,7 +97,11 @@ async function advance(
 }
 
 /** Cancels what is left of it, and tells its space. */
-export async function closeOrchestration({ entities }: Platform, orchestrationId: string, origin: Origin): Promise<void> {
+export async function closeOrchestration(
+  { entities }: Platform,
+  orchestrationId: string,
+  origin: Origin,
+): Promise<void> {
   const { status, spaceId, tickets } = viewOf(await entities.load(orchestrationEntity, orchestrationId));
   for (const { ticketId } of status === "cancelled" ? tickets : []) {
     await entities.update(ticketEntity, ticketId, origin, (ticket) =>

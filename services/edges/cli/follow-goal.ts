@@ -39,7 +39,8 @@ export async function followGoal(
   if (options.json) printJson(goal);
   else if (goal.summary) print(goal.summary);
   if (goal.reason) say(`stint: ${goal.reason}`);
-  if (!options.json) say(`${goalId} ${goal.status}: ${counted(goal.segmentCount, "segment")}, cost ${formatBudget(goal)}`);
+  if (!options.json)
+    say(`${goalId} ${goal.status}: ${counted(goal.segmentCount, "segment")}, cost ${formatBudget(goal)}`);
   if (goal.status !== "completed") say(`Go on with: stint run --space ${goal.spaceId} "/${goal.kind} ..."`);
   process.exitCode = EXIT_CODES[goal.status] ?? EXIT_ERROR;
 }

@@ -26,7 +26,10 @@ export function addListing<Item, Filter = object>(group: Command, listing: Listi
       const items = await listing.fetch(await connect(), { ...(filter as Filter), workspace });
       if (json) return printJson(items);
       if (items.length === 0) return say(`No ${things} in the workspace ${workspace}.`);
-      printTable([Object.keys(columns), ...items.map((item) => Object.values(columns).map((cell) => cell(item) ?? ""))]);
+      printTable([
+        Object.keys(columns),
+        ...items.map((item) => Object.values(columns).map((cell) => cell(item) ?? "")),
+      ]);
     });
 }
 

@@ -1,6 +1,6 @@
 import { isOutside } from "../../../machines/adapters/support.ts";
-import { mcpPrefix, namesServer } from "../../../machines/mcp-tools.ts";
 import { COMPLETE_GOAL_TOOL } from "../../../machines/goal/segment.ts";
+import { mcpPrefix, namesServer } from "../../../machines/mcp-tools.ts";
 import { MODES } from "../../../machines/modes.ts";
 import { setupIn } from "../../../machines/run/context.ts";
 import { deliverableOf } from "../../../machines/run/contract.ts";

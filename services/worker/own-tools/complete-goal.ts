@@ -14,7 +14,9 @@ export const completeGoal = defineOwnTool({
   isOffered: ({ wake, depth }) => wake.goalId !== undefined && depth === 0,
   async run({ summary }, { hold: { bench, request, origin } }) {
     const { wake, rootRunId } = request;
-    await bench.platform.entities.update(goalEntity, wake.goalId ?? "", origin, (goal) => reach(goal, rootRunId, summary));
+    await bench.platform.entities.update(goalEntity, wake.goalId ?? "", origin, (goal) =>
+      reach(goal, rootRunId, summary),
+    );
     return "The goal is complete. End with a short reply.";
   },
 });

@@ -50,7 +50,8 @@ async function delegate(
   const { entities, credentials, store } = bench.platform;
   const { workspace, mode, wake } = request;
   // Its spend would come after its segment's, and so escape the goal's budget.
-  if (detached && wake.goalId) throw new Error("Not started: work on a goal waits for its subagents. Leave out detached.");
+  if (detached && wake.goalId)
+    throw new Error("Not started: work on a goal waits for its subagents. Leave out detached.");
   if (chainBudgetLeftCents(hold.context) <= 0)
     throw new Error("Not started: the cost cap leaves nothing for a subagent.");
 

@@ -64,7 +64,8 @@ const update = defineOwnTool({
     const ticket = await findTicket(bench.platform, ticketId, request.workspace);
     const { createdBy } = draftIn(ticket.context);
     const hasFiledIt = createdBy.kind === "agent" && createdBy.name === by.name;
-    if (assignee !== undefined && !hasFiledIt) throw new Error("Not changed: you can assign only tickets that you filed.");
+    if (assignee !== undefined && !hasFiledIt)
+      throw new Error("Not changed: you can assign only tickets that you filed.");
     if (status && !hasFiledIt && ticket.context.assignee !== by.name) {
       throw new Error("Not changed: the ticket is neither yours nor filed by you. Comment on it instead.");
     }

@@ -29,7 +29,12 @@ export const followUpHandlers: Handlers<keyof typeof followUpRoutes> = {
       const message = `That is the heartbeat of ${plan.agent}. Take it out of stint.yaml, and run: stint config apply`;
       throw new StintError("conflict", "follow_up_is_heartbeat", message);
     }
-    await entities.update(followUpEntity, followUpId, { workspace: plan.workspace, correlationId: followUpId }, cancelFollowUp);
+    await entities.update(
+      followUpEntity,
+      followUpId,
+      { workspace: plan.workspace, correlationId: followUpId },
+      cancelFollowUp,
+    );
     return { followUpId };
   },
 };

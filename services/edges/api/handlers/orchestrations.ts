@@ -20,7 +20,9 @@ export const orchestrationHandlers: Handlers<keyof typeof orchestrationRoutes> =
 
   async "POST /v1/orchestrations/{orchestrationId}/cancel"({ params: { orchestrationId } }, { platform }) {
     const { workspace, runId: correlationId } = await find(platform, orchestrationId);
-    return viewOf(await platform.entities.update(orchestrationEntity, orchestrationId, { workspace, correlationId }, cancel));
+    return viewOf(
+      await platform.entities.update(orchestrationEntity, orchestrationId, { workspace, correlationId }, cancel),
+    );
   },
 };
 

@@ -49,7 +49,9 @@ export const retryHandlers: Handlers<keyof typeof retryRoutes> = {
       retry: lineageAfter(earlier, context.result),
     } as const;
     const lent = await lend(platform, workspace, { ...body, settings: settingsForRetry(earlier, body.settings) }, work);
-    const order = await (ticketId ? throughTicket(platform, earlier, ticketId, lent) : inSpace(platform, earlier, lent));
+    const order = await (ticketId
+      ? throughTicket(platform, earlier, ticketId, lent)
+      : inSpace(platform, earlier, lent));
     return describeStart(platform, workspace, { outcome: "started", spaceId, runId: order.runId, order });
   },
 };

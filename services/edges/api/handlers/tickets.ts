@@ -110,6 +110,8 @@ async function whereToWork(
     return { spaceId, place };
   }
   const spaceId = deriveId("space", "ticket", ticketId);
-  const created = request.assignee ? await openSpace(platform, { ...request, spaceId }, workspace, undefined) : undefined;
+  const created = request.assignee
+    ? await openSpace(platform, { ...request, spaceId }, workspace, undefined)
+    : undefined;
   return { spaceId, place: created?.data.place ?? (await placeFor(platform.home, spaceId, workspace, request)) };
 }

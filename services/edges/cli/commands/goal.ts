@@ -13,7 +13,9 @@ const SWITCHES = {
 } as const;
 
 export function addGoalCommands(program: Command): void {
-  const group = program.command("goal").description('watch and control what stint run "/goal ..." or "/loop ..." began');
+  const group = program
+    .command("goal")
+    .description('watch and control what stint run "/goal ..." or "/loop ..." began');
   addListing<Goal>(group, {
     things: "goals",
     fetch: async (client, query) => (await client.call("GET /v1/goals", { query })).goals,

@@ -6,7 +6,9 @@ import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, sa
 import { formatAge } from "../render/format.ts";
 
 export function addOrchestrationCommands(program: Command): void {
-  const group = program.command("orchestration").description("watch the tickets that runs in orchestrate mode proposed");
+  const group = program
+    .command("orchestration")
+    .description("watch the tickets that runs in orchestrate mode proposed");
   addListing<OrchestrationReport>(group, {
     things: "orchestrations",
     fetch: async (client, query) => (await client.call("GET /v1/orchestrations", { query })).orchestrations,

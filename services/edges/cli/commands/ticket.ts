@@ -14,11 +14,26 @@ import { localWorkspace, noteWaiting } from "../workspace.ts";
 
 /** A status that is missing here waits for a person. */
 const EXIT_CODES: Partial<Record<TicketStatus, number>> = { done: 0, failed: EXIT_ERROR, cancelled: EXIT_CANCELLED };
-const STATUSES: TicketStatus[] = ["backlog", "open", "inProgress", "blocked", "inReview", "done", "failed", "cancelled"];
+const STATUSES: TicketStatus[] = [
+  "backlog",
+  "open",
+  "inProgress",
+  "blocked",
+  "inReview",
+  "done",
+  "failed",
+  "cancelled",
+];
 const WAIT_OPTION = ["--wait", "wait until it has finished or needs a person"] as const;
 
 type AssignOptions = JsonOption & LimitOptions & { wait?: boolean };
-type CreateOptions = AssignOptions & { agent?: string; parent?: string; space?: string; inPlace?: boolean; id?: string };
+type CreateOptions = AssignOptions & {
+  agent?: string;
+  parent?: string;
+  space?: string;
+  inPlace?: boolean;
+  id?: string;
+};
 
 export function addTicketCommands(program: Command): void {
   const group = program.command("ticket").description("keep track of work, and give it to agents");
@@ -70,7 +85,11 @@ export function addTicketCommands(program: Command): void {
     .action(async (ticketId: string, assignee: string, options: AssignOptions) => {
       const body = { ...lending(await localWorkspace(), options), assignee };
       const client = await connect();
-      await report(client, await client.call("POST /v1/tickets/{ticketId}/assign", { params: { ticketId }, body }), options);
+      await report(
+        client,
+        await client.call("POST /v1/tickets/{ticketId}/assign", { params: { ticketId }, body }),
+        options,
+      );
     });
   command("move", "change a ticket's status; that stops a run that is at work on it")
     .addArgument(new Argument("<status>").choices(STATUSES))
@@ -95,7 +114,10 @@ export function addTicketCommands(program: Command): void {
 }
 
 async function create(title: string, given: string | undefined, options: CreateOptions): Promise<void> {
-  const [description, workspace] = await Promise.all([given === "-" ? readAll(process.stdin) : given, localWorkspace()]);
+  const [description, workspace] = await Promise.all([
+    given === "-" ? readAll(process.stdin) : given,
+    localWorkspace(),
+  ]);
   const { agent: assignee, parent: parentId, space: spaceId, id: ticketId, inPlace } = options;
   const where = { parentId, spaceId, inPlace, folder: workspace.folder };
   const client = await connect();

@@ -21,7 +21,10 @@ export function printTicket(ticket: Ticket): void {
     ["parent", ticket.parentId],
     ["space", `${ticket.spaceId} in ${ticket.workspace}`],
     ["cost", runs.length > 0 && formatCost(ticket.costCents)],
-    ...children.map((child): [string, string] => ["child", `${child.ticketId} ${child.status}: ${oneLine(child.title, 60)}`]),
+    ...children.map((child): [string, string] => [
+      "child",
+      `${child.ticketId} ${child.status}: ${oneLine(child.title, 60)}`,
+    ]),
     ...runs.map((run): [string, string] => ["run", `${run.runId} (${run.reason}) ${run.status ?? "has not ended"}`]),
   ]);
   const texts = [description, ...comments.map(({ by, text }) => `${by.name}: ${text}`), summary];
