@@ -32,9 +32,12 @@ function sectionOf(graph: MachineGraph, file: string): string[] {
 
 function diagramOf({ name: top, states, transitions }: MachineGraph): string[] {
   const nodeOf = (id: string) => id.replace(/\W/g, "_");
-  const linesIn = (parent: string | undefined): string[] =>
-    states
-      .filter((state) => state.parent === parent)
+  // An arrow from a box to something inside it cannot be drawn, so it starts at a stand-in for all that the box holds.
+  const inward = transitions.filter(({ from, to }) => to.startsWith(`${from}.`));
+  const linesIn = (parent: string): string[] => {
+    const standIn = inward.some(({ from }) => from === parent) ? [`state "any state" as ${nodeOf(parent)}_any`] : [];
+    const children = states
+      .filter((state) => (state.parent ?? top) === parent)
       .flatMap(({ id, name, kind, isInitial }) => {
         const [node, inner] = [nodeOf(id), linesIn(id)];
         return [
@@ -43,9 +46,12 @@ function diagramOf({ name: top, states, transitions }: MachineGraph): string[] {
           ...(isInitial ? [`[*] --> ${node}`] : []),
           ...(kind === "final" ? [`${node} --> [*]`] : []),
         ];
-      })
-      .map((line) => `  ${line}`);
-  const anywhere = transitions.some(({ from }) => from === top) ? [`  state "any state" as ${nodeOf(top)}`] : [];
-  const arrows = transitions.map(({ from, to, events }) => `  ${nodeOf(from)} --> ${nodeOf(to)}: ${events.join(", ")}`);
-  return [...linesIn(undefined), ...anywhere, ...arrows];
+      });
+    return [...children, ...standIn].map((line) => `  ${line}`);
+  };
+  const arrows = transitions.map(
+    (each) =>
+      `  ${nodeOf(each.from)}${inward.includes(each) ? "_any" : ""} --> ${nodeOf(each.to)}: ${each.events.join(", ")}`,
+  );
+  return [...linesIn(top), ...arrows];
 }
