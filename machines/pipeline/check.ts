@@ -101,7 +101,7 @@ function* linkChecks(
     yield [["needs", index], () => !own(pipeline.steps, need) && noSuchStep(pipeline, need)];
   const inCycle = (): string[] => [...before].filter((other) => stepsBefore(pipeline, other).has(stepName));
   yield [["needs"], () => before.has(stepName) && `These steps form a cycle: ${inCycle().join(", ")}. Remove one need`];
-  yield [["agent"], () => void (step.agent?.includes("${{") === false && findAgent("", settings, step.agent))];
+  if (!step.agent?.includes("${{")) yield [["agent"], () => void findAgent("", settings, step.agent)];
 
   if (step.pipeline !== undefined) {
     const child = own(pipelines, step.pipeline);

@@ -6,6 +6,7 @@ import { execa } from "execa";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { playModel } from "../../../docs/examples/pipeline/script.ts";
+import { finishesWithin } from "../../../infra/async/pause.ts";
 import { queueDepths } from "../../../infra/nats/lag.ts";
 import { ServeProcess } from "../../chaos/serve-process.ts";
 import { useCli } from "../../support/cli.ts";
@@ -24,6 +25,36 @@ function serve(services: string) {
   onTestFinished(() => server.kill());
   return server;
 }
+
+test("pending timers keep a server from going idle, and survive the scheduler's death", async () => {
+  const held = async () => (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
+  const set = (timerIds: string[], dueAt: string) =>
+    stint.platform.journal.send(
+      { kind: "trigger", id: "timers" },
+      { workspace: "timers", correlationId: "timers" },
+      timerIds.map((timerId) => ({ type: "timer.set", data: { timerId, dueAt } })),
+    );
+  const exitsWhenIdle = async () => (await stint.addServices({ only: ["api"], api: { port: 0, idleExitMs: 60 } })).stopped;
+  const first = serve("scheduler");
+  await first.ready;
+  await exitsWhenIdle();
+  await set(["far"], "2999-01-01T00:00:00.000Z");
+  await expect.poll(held).toBe(1);
+  expect(await finishesWithin(600, exitsWhenIdle())).toBe(false);
+
+  const dueAt = new Date(Date.now() + 1000).toISOString();
+  await set(Array.from({ length: 200 }, (_, index) => `t${index}`), dueAt);
+  await eventually(async () => expect((await stint.published("timers")).length).toBeGreaterThan(200));
+  await first.kill();
+  serve("scheduler");
+
+  await eventually(async () => {
+    const fired = (await stint.published("timers")).filter(({ type }) => type === "timer.fired");
+    expect(new Set(fired.map(({ data }) => data.timerId)).size).toBe(200);
+    expect(fired.every(({ time }) => time >= dueAt)).toBe(true);
+  });
+  await expect.poll(held).toBe(1);
+});
 
 test(
   "the example finishes, and starts no step twice, while its advancer and worker are killed",
@@ -82,31 +113,3 @@ test(
     expect((await execa("bash", ["check.sh"], { cwd })).stdout).toBe("All three filters work.");
   },
 );
-
-test("pending timers survive the scheduler's death, and keep the server from going idle", async () => {
-  const held = async () =>
-    (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
-  const first = serve("scheduler");
-  await first.ready;
-  const dueAt = new Date(Date.now() + 2500).toISOString();
-  const timers = Array.from(
-    { length: 200 },
-    (_, index) => ({ type: "timer.set", data: { timerId: `t${index}`, dueAt } }) as const,
-  );
-  const far = { type: "timer.set", data: { timerId: "far", dueAt: "2999-01-01T00:00:00.000Z" } } as const;
-  await stint.platform.journal.send(
-    { kind: "trigger", id: "timers" },
-    { workspace: "timers", correlationId: "timers" },
-    [...timers, far],
-  );
-  await eventually(async () => expect(await held()).toBeGreaterThan(0));
-  await first.kill();
-  serve("scheduler");
-
-  await eventually(async () => expect(await held()).toBe(1));
-  await eventually(async () => {
-    const fired = (await stint.published("timers")).filter(({ type }) => type === "timer.fired");
-    expect(new Set(fired.map(({ data }) => data.timerId)).size).toBe(200);
-    expect(fired.every(({ time }) => time >= dueAt)).toBe(true);
-  });
-});

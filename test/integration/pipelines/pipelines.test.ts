@@ -109,7 +109,7 @@ describe("steps", () => {
       alarm: { answer: "turn_limit false" },
     });
     const told = (await ws.published("MessageReceived")).filter(({ data }) => data.announced);
-    expect(told.map(({ data }) => data.text).sort()).toEqual(["Went on.", "turn_limit false"]);
+    expect(told.map(({ data }) => String(data.text)).sort()).toEqual(["Went on.", "turn_limit false"]);
   });
 
   test("retry goes on from the items that failed", async () => {

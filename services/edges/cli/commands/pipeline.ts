@@ -121,7 +121,7 @@ async function run(pipeline: string, options: RunOptions): Promise<void> {
 
 async function begin(client: StintClient, starting: Promise<PipelineReport>, options: WaitOptions): Promise<void> {
   if (options.wait) {
-    onInterrupt("pipeline run", async () => void (await cancel(client, (await starting).pipelineRunId)));
+    onInterrupt("pipeline run", async () => cancel(client, (await starting).pipelineRunId));
     const { pipelineRunId, pipeline } = await starting;
     say(`Pipeline ${pipeline}: ${pipelineRunId}`);
     return follow(client, pipelineRunId, options);
