@@ -47,6 +47,12 @@ export interface Platform {
   close(): Promise<void>;
 }
 
+/** The platform for one user's request: whatever is committed through it names that user. */
+export function actingAs(platform: Platform, actor: string): Platform {
+  const journal = platform.journal.actingAs(actor);
+  return { ...platform, journal, entities: platform.entities.through(journal) };
+}
+
 export interface PlatformOptions extends StoreOptions {
   log: Log;
   home: Home;

@@ -8,6 +8,7 @@ export const Origin = z.object({
   workspace: Name,
   correlationId: z.string(),
   causationId: z.string().optional(),
+  actor: z.string().optional(),
   publishSteps: z.boolean().optional(),
 });
 export type Origin = z.infer<typeof Origin>;

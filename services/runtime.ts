@@ -9,7 +9,7 @@ import { StintError } from "../schemas/errors.ts";
 import { startBudgetEvaluator } from "./budget-evaluator/budget-evaluator.ts";
 import { startDispatcher } from "./dispatcher/dispatcher.ts";
 import { type ApiOptions, startApi } from "./edges/api/api.ts";
-import { isLoopback } from "./edges/api/guard.ts";
+import { isLoopback } from "./edges/api/access/same-site.ts";
 import { startGoalSupervisor } from "./goal-supervisor/goal-supervisor.ts";
 import { startNotifier } from "./notifier/notifier.ts";
 import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";

@@ -18,6 +18,7 @@ import { checked } from "./checked.ts";
 import { HostCredentials } from "./host-credentials.ts";
 import { loadSecretKey } from "./secret-key.ts";
 import { Vault, WrongSecretKey } from "./vault.ts";
+import { Tokens } from "./tokens.ts";
 import { WorkspaceSecrets } from "./workspace-secrets.ts";
 
 const DEFAULT_MODELS = { anthropic: "anthropic/claude-sonnet-4-5", openai: "openai/gpt-5.4" };
@@ -53,6 +54,7 @@ function missingKey(provider: Provider, baseUrl: string | undefined): StintError
 export class Credentials {
   readonly host: HostCredentials;
   readonly secrets: WorkspaceSecrets;
+  readonly tokens: Tokens;
   readonly #vault: Vault;
   readonly #server: CallerCredentials;
 
@@ -64,6 +66,7 @@ export class Credentials {
   private constructor(vault: Vault, server: CallerCredentials) {
     this.host = new HostCredentials(vault);
     this.secrets = new WorkspaceSecrets(vault);
+    this.tokens = new Tokens(vault);
     this.#vault = vault;
     this.#server = server;
   }

@@ -24,7 +24,11 @@ export function addressOf(entity: EntityRef, partitions: number): Address {
   // An id with a wildcard would read other entities' journals.
   const name = nameOf({ kind: entity.kind, id: compiled(Id).parse(entity.id) });
   const partition = crc32(name) % partitions;
-  return { partition, stream: journalStream(partition), subject: `stint.journal.${partition}.${name}` };
+  return { partition, stream: journalStream(partition), subject: subjectOf(partition, name) };
+}
+
+export function subjectOf(partition: number, name: string): string {
+  return `stint.journal.${partition}.${name}`;
 }
 
 export function entityAt(subject: string): EntityRef {

@@ -53,7 +53,7 @@ export function commitOf<Kind extends EntityKind>(
   body: CommitBody,
   { check } = { check: true },
 ): Commit<Kind> {
-  const { id, workspace, correlationId, causationId, publishSteps } = body;
+  const { id, workspace, correlationId, causationId, actor, publishSteps } = body;
   const events = body.events.map(
     ({ type, at, data }, index) =>
       ({
@@ -63,7 +63,7 @@ export function commitOf<Kind extends EntityKind>(
         data: check ? parseData(entity.kind, type, data) : data,
       }) as StoredEvent<Kind>,
   );
-  return { entity, seq, origin: { workspace, correlationId, causationId, publishSteps }, events };
+  return { entity, seq, origin: { workspace, correlationId, causationId, actor, publishSteps }, events };
 }
 
 export function parseData(kind: EntityKind, type: string, data: unknown): unknown {

@@ -9,32 +9,42 @@ import type { Snapshots } from "./snapshots.ts";
 
 const CACHED_PER_ENTITY_KIND = 1000;
 
+interface Memory {
+ caches: Map<object, LRUCache<string, Folded<unknown>>>;
+ lanes: Lanes;
+ waitingLoads: Map<string, { entity: object; state: Promise<unknown> }>;
+}
+
 /** Fold, decide, append: how everyone but a run's owner reads and changes an entity. */
 export class Entities {
   readonly #journal: Journal;
   readonly #snapshots: Snapshots;
-  readonly #caches = new Map<object, LRUCache<string, Folded<unknown>>>();
-  readonly #lanes = new Lanes();
-  readonly #waitingLoads = new Map<string, { entity: object; state: Promise<unknown> }>();
+  readonly #memory: Memory;
 
-  constructor(journal: Journal, snapshots: Snapshots) {
+  constructor(journal: Journal, snapshots: Snapshots, memory: Memory = { caches: new Map(), lanes: new Lanes(), waitingLoads: new Map() }) {
+ this.#memory = memory;
     this.#journal = journal;
     this.#snapshots = snapshots;
   }
+
+  /** The same entities, changed through another view of the journal. */
+  through(journal: Journal): Entities {
+ return new Entities(journal, this.#snapshots, this.#memory);
+ }
 
   /** The entity's state now. One that does not exist has its initial state. */
   load<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<State> {
     // Callers can share a read that has not begun. One that has might miss what they have just written.
     const key = `${entity.kind}.${id}`;
-    const waiting = this.#waitingLoads.get(key);
+    const waiting = this.#memory.waitingLoads.get(key);
     if (waiting?.entity === entity) return waiting.state as Promise<State>;
     let hasBegun = false;
-    const state = this.#lanes.run(key, async () => {
+    const state = this.#memory.lanes.run(key, async () => {
       hasBegun = true;
-      this.#waitingLoads.delete(key);
+      this.#memory.waitingLoads.delete(key);
       return (await this.#refresh(entity, id)).state;
     });
-    if (!hasBegun) this.#waitingLoads.set(key, { entity, state });
+    if (!hasBegun) this.#memory.waitingLoads.set(key, { entity, state });
     return state;
   }
 
@@ -52,11 +62,11 @@ export class Entities {
       this.#cacheOf(entity).get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
     const key = `${entity.kind}.${id}`;
     // Most updates of a much-used entity change nothing. They share a read instead of queueing for one each.
-    if (this.#lanes.isBusy(key) && decideOrPass(decide, remembered().state).length === 0) {
+    if (this.#memory.lanes.isBusy(key) && decideOrPass(decide, remembered().state).length === 0) {
       const state = await this.load(entity, id);
       if (decide(state).length === 0) return state;
     }
-    return this.#lanes.run(key, async () => {
+    return this.#memory.lanes.run(key, async () => {
       // The first try saves a read: the append itself shows whether what is remembered was current.
       let known = remembered();
       let events = decideOrPass(decide, known.state);
@@ -92,8 +102,8 @@ export class Entities {
   }
 
   #cacheOf<Kind extends EntityKind, State>(entity: Entity<Kind, State>): LRUCache<string, Folded<State>> {
-    const cache = this.#caches.get(entity) ?? new LRUCache({ max: CACHED_PER_ENTITY_KIND });
-    this.#caches.set(entity, cache);
+    const cache = this.#memory.caches.get(entity) ?? new LRUCache({ max: CACHED_PER_ENTITY_KIND });
+    this.#memory.caches.set(entity, cache);
     return cache as LRUCache<string, Folded<State>>;
   }
 }

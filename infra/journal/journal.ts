@@ -8,8 +8,8 @@ import type { Blobs } from "../nats/blobs.ts";
 import { followStream } from "../nats/follow.ts";
 import { isConflict } from "../nats/outages.ts";
 import { getMessage, type StoredMessage } from "../nats/read.ts";
-import { partitionsOf, type Store } from "../nats/store.ts";
-import { type Address, addressOf, nameOf } from "./address.ts";
+import { journalStream, partitionsOf, type Store } from "../nats/store.ts";
+import { type Address, addressOf, entityAt, nameOf, subjectOf } from "./address.ts";
 import { bodyOf, type Commit, commitOf, type Encoded, encodeCommit, parseMessage, stamp } from "./commit.ts";
 import { OwnCommits } from "./own-commits.ts";
 
@@ -23,11 +23,18 @@ export class Journal {
   readonly own: readonly OwnCommits[];
   readonly #store: Store;
   readonly #blobs: Blobs;
+  readonly #actor: string | undefined;
 
-  constructor(store: Store, blobs: Blobs) {
-    this.own = partitionsOf(store).map(() => new OwnCommits());
+  constructor(store: Store, blobs: Blobs, own: Journal["own"] = partitionsOf(store).map(() => new OwnCommits()), actor?: string) {
+    this.own = own;
+    this.#actor = actor;
     this.#store = store;
     this.#blobs = blobs;
+  }
+
+  /** The same journal, whose commits name this user. */
+  actingAs(actor: string): Journal {
+    return new Journal(this.#store, this.#blobs, this.own, actor);
   }
 
   /** Stores the events if `afterSeq` is still the entity's last commit. Returns their sequence, or else undefined. */
@@ -38,7 +45,7 @@ export class Journal {
     afterSeq: number,
   ): Promise<number | undefined> {
     const address = this.#addressOf(entity);
-    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), after: afterSeq, ...origin, events };
+    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), after: afterSeq, ...origin, actor: this.#actor, events };
     const encoded = await encodeCommit(entity, body, this.#blobs);
     // No message id is set: a rival with the same one would be told "duplicate", which looks like success.
     const expecting = headers();
@@ -68,7 +75,7 @@ export class Journal {
     origin: Origin,
     commands: NewEvent<Kind>[],
   ): Promise<void> {
-    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), ...origin, events: stamp(entity.kind, commands) };
+    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), ...origin, actor: this.#actor, events: stamp(entity.kind, commands) };
     const encoded = await encodeCommit(entity, body, this.#blobs);
     await this.#publish(entity, this.#addressOf(entity), body, encoded);
     this.nudge(entity);
@@ -115,6 +122,22 @@ export class Journal {
     for await (const message of followStream(this.#store, { ...this.#addressOf(entity), afterSeq }, signal)) {
       yield commitOf(entity, message.seq, await bodyOf(parseMessage(message), this.#blobs));
     }
+  }
+
+  /** Undefined for an entity with no commit. */
+  async workspaceOf(entity: EntityRef): Promise<string | undefined> {
+    const last = await this.#last(this.#addressOf(entity));
+    return last ? (await bodyOf(parseMessage(last), this.#blobs)).workspace : undefined;
+  }
+
+  /** For a kind that has few entities. */
+  async idsOf(kind: EntityKind): Promise<string[]> {
+    const { outages, manager } = this.#store;
+    const subjectsIn = async (partition: number): Promise<string[]> => {
+      const filter = { subjects_filter: subjectOf(partition, `${kind}.*`) };
+      return Object.keys((await outages.waitOut(() => manager.streams.info(journalStream(partition), filter))).state.subjects ?? {});
+    };
+    return (await Promise.all(partitionsOf(this.#store).map(subjectsIn))).flat().map((subject) => entityAt(subject).id);
   }
 
   async #publish(

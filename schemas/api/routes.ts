@@ -16,6 +16,7 @@ import { runRoutes } from "./runs.ts";
 import { serverRoutes } from "./server.ts";
 import { spaceRoutes } from "./spaces.ts";
 import { ticketRoutes } from "./tickets.ts";
+import { tokenRoutes } from "./tokens.ts";
 import { worktreeRoutes } from "./worktrees.ts";
 
 /** The whole HTTP API. The server, the typed client and the OpenAPI document all follow from this table. */
@@ -37,6 +38,7 @@ export const routes = {
   ...orchestrationRoutes,
   ...followUpRoutes,
   ...replayRoutes,
+  ...tokenRoutes,
   ...serverRoutes,
 };
 

@@ -24,6 +24,7 @@ export const CloudEvent = z.object({
   schemaversion: z.int(),
   correlationid: z.string().describe("Shared by all events of one piece of work: its root run's id."),
   causationid: z.string().optional().describe("The event that this one reacts to."),
+  actor: z.string().optional().describe("The user whose request made this event. Absent for Stint's own."),
   data: z.unknown(),
 });
 export type CloudEvent = z.infer<typeof CloudEvent>;

@@ -24,6 +24,7 @@ export function cloudEventsOf({ entity, origin, events }: Commit): CloudEvent[] 
       schemaversion: FORMAT_VERSION,
       correlationid: origin.correlationId,
       causationid: origin.causationId,
+      actor: origin.actor,
       data: publishedPart(entity.kind, type, data),
     }));
 }

@@ -2,7 +2,7 @@ import { once, setMaxListeners } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { type ApiEntry, ownerToken, registerApi } from "../../../infra/api-registry.ts";
+import { type ApiEntry, registerApi } from "../../../infra/api-registry.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import type { Service } from "../../../infra/async/service.ts";
 import type { Platform } from "../../../infra/platform.ts";
@@ -27,7 +27,7 @@ export async function startApi(platform: Platform, options: ApiOptions = {}): Pr
   const { host = "127.0.0.1", port, idleExitMs, onIdle, stores } = options;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const app = createApp(platform, { host, token: ownerToken(platform.home), stopping: stopping.signal });
+  const app = createApp(platform, { host, stopping: stopping.signal });
   // The adapter would otherwise replace the global Request and Response for the whole process.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   // Longer than a client keeps an idle connection, so that no request meets one that is just being closed.

@@ -4,8 +4,9 @@ import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Platform } from "../../../infra/platform.ts";
 import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
-import { bindRoutes } from "./bind.ts";
-import { sameSiteOnly, tokenRequired } from "./guard.ts";
+import { type App, bindRoutes } from "./bind.ts";
+import { sameSiteOnly } from "./access/same-site.ts";
+import { Authenticator } from "./access/authenticate.ts";
 import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
 import { bindPipelineHooks } from "./pipeline-hooks.ts";
@@ -22,7 +23,6 @@ const STATUS_OF: Record<ErrorKind, ContentfulStatusCode> = {
 
 export interface AppOptions {
   host: string;
-  token: string;
   stopping: AbortSignal;
 }
 
@@ -34,8 +34,9 @@ const withCopyableRequest: MiddlewareHandler = ({ req }, next) => {
   return next();
 };
 
-export function createApp(platform: Platform, { host, token, stopping }: AppOptions): Hono {
-  const app = new Hono();
+export function createApp(platform: Platform, { host, stopping }: AppOptions): App {
+  const app: App = new Hono();
+  const authenticator = new Authenticator(platform);
   const refuseLargeBody = (): never => {
     throw new HTTPException(413, {
       message: `A request may have ${MAX_BODY_MIB} MiB. Put large input in a file that the agent can read.`,
@@ -44,12 +45,15 @@ export function createApp(platform: Platform, { host, token, stopping }: AppOpti
   bindPipelineHooks(app, platform);
   app.use(
     sameSiteOnly(host),
-    tokenRequired(token),
+    async (context, next) => {
+context.set("caller", await authenticator.admit(context));
+await next();
+},
     withCopyableRequest,
     bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: refuseLargeBody }),
   );
   app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
-  bindRoutes(app, handlers, platform, stopping);
+  bindRoutes(app, handlers, { platform, authenticator, stopping });
 
   app.notFound(({ req }) => {
     throw new StintError("notFound", "route_not_found", `There is no ${req.method} ${req.path}. See /v1/openapi.json.`);

@@ -14,7 +14,7 @@ export async function findRun(platform: Platform, runId: string): Promise<RunSum
 }
 
 /** A run that was accepted while no dispatcher runs has no journal yet. */
-async function orderedRun(platform: Platform, runId: string): Promise<RunLog | undefined> {
+export async function orderedRun(platform: Platform, runId: string): Promise<RunLog | undefined> {
   const row = await queryReadModels(platform, (db) =>
     db.selectFrom("stint_runs").select("log").where("run_id", "=", runId).executeTakeFirst(),
   ).catch(() => undefined);

@@ -1,8 +1,10 @@
 import type { Platform } from "../../../infra/platform.ts";
 import type { ParsedInput, RouteName, RouteOutput, StreamRouteName } from "../../../schemas/api/routes.ts";
+import type { Caller } from "./access/authenticate.ts";
 
 export interface Call {
   platform: Platform;
+  caller: Caller;
   /** Aborts when the client leaves or the server stops. */
   signal: AbortSignal;
 }

@@ -14,7 +14,7 @@ import type { Trigger } from "../../../schemas/settings/pipelines.ts";
 import { passesFilter, requestForPipeline, startPipelineRun } from "../../common/pipeline-runs.ts";
 
 /** Webhook triggers. A Standard Webhooks signature stands in for the token, so this goes before the app's guards. */
-export function bindPipelineHooks(app: Hono, platform: Platform): void {
+export function bindPipelineHooks(app: App, platform: Platform): void {
   const refuseLargeBody = (): never => {
     throw new HTTPException(413, { message: "A webhook's body may have 1 MiB. Send a reference to the rest." });
   };

@@ -23,6 +23,7 @@ import { addRunCommands } from "./commands/run.ts";
 import { addServerCommands } from "./commands/server.ts";
 import { addSpaceCommands } from "./commands/space.ts";
 import { addTicketCommands } from "./commands/ticket.ts";
+import { addTokenCommands } from "./commands/token.ts";
 import { addWorktreeCommands } from "./commands/worktree.ts";
 
 /** Commands load the schemas and the server only when they need them, which keeps the others quick. */
@@ -47,6 +48,7 @@ const COMMANDS = [
   addOrchestrationCommands,
   addFollowUpCommands,
   addReplayCommands,
+  addTokenCommands,
   addInitCommand,
   addServerCommands,
   addDoctorCommand,

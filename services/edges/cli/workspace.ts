@@ -18,7 +18,8 @@ export async function localWorkspace(): Promise<LocalWorkspace> {
   const project = findProject(process.cwd());
   const { settingsPath } = project;
   const settings = settingsPath ? await loadSettings(settingsPath) : {};
-  return { ...project, settings, name: settings.workspace ?? derivedWorkspaceName(project) };
+  const named = (isShared() && process.env.STINT_WORKSPACE?.trim()) || undefined;
+  return { ...project, settings, name: named ?? settings.workspace ?? derivedWorkspaceName(project) };
 }
 
 /** Loads the checks of pipelines only for a file that has some, since they would slow down every command. */

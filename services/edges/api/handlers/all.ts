@@ -17,6 +17,7 @@ import { runHandlers } from "./runs.ts";
 import { serverHandlers } from "./server.ts";
 import { spaceHandlers } from "./spaces.ts";
 import { ticketHandlers } from "./tickets.ts";
+import { tokenHandlers } from "./tokens.ts";
 import { worktreeHandlers } from "./worktrees.ts";
 
 export const handlers: Handlers<RouteName> = {
@@ -37,5 +38,6 @@ export const handlers: Handlers<RouteName> = {
   ...orchestrationHandlers,
   ...followUpHandlers,
   ...replayHandlers,
+  ...tokenHandlers,
   ...serverHandlers,
 };

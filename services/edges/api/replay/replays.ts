@@ -9,7 +9,7 @@ import { findRun } from "../find-run.ts";
 
 const CACHE = { maxSize: 256 * 2 ** 20, ttl: 10 * 60_000, ttlAutopurge: true };
 
-const caches = new WeakMap<Platform, LRUCache<string, Replay>>();
+const caches = new WeakMap<object, LRUCache<string, Replay>>();
 const lanes = new Lanes();
 
 /** Any run of a chain names the whole chain, so that a turn has one number. */
@@ -27,8 +27,8 @@ export async function openReplay(
   runId: string,
   throughTurn?: number,
 ): Promise<{ replay: Replay; timeline: Timeline }> {
-  const cache = caches.get(platform) ?? new LRUCache<string, Replay>(CACHE);
-  caches.set(platform, cache);
+  const cache = caches.get(platform.store) ?? new LRUCache<string, Replay>(CACHE);
+  caches.set(platform.store, cache);
   const firstRunId = cache.has(runId) ? runId : await chainOf(platform, runId);
   return lanes.run(firstRunId, async () => {
     const replay = cache.get(firstRunId) ?? new Replay(storedJournals(platform), firstRunId);

@@ -1,7 +1,5 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
-import { HTTPException } from "hono/http-exception";
-import { StintError } from "../../../schemas/errors.ts";
+import { StintError } from "../../../../schemas/errors.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|::1)$/;
 
@@ -21,21 +19,6 @@ export function sameSiteOnly(listensOn: string): MiddlewareHandler {
         "foreign_site",
         "The Host or Origin header names another site. Use the URL from stint env.",
       );
-    }
-    await next();
-  };
-}
-
-export function tokenRequired(token: string): MiddlewareHandler {
-  const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
-  const expected = digestOf(token);
-  return async (context, next) => {
-    const given = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
-    if (!timingSafeEqual(digestOf(given), expected)) {
-      context.header("www-authenticate", "Bearer");
-      const message =
-        "The token is missing or wrong. Send the STINT_TOKEN from stint env as Authorization: Bearer TOKEN.";
-      throw new HTTPException(401, { message });
     }
     await next();
   };
