@@ -26,7 +26,7 @@ export class MemoryJournal {
     return (this.#byEntity.get(nameOf(entity)) ?? []) as unknown as Stored<Kind>[];
   }
 
-  connect(host: Host): Pick<Journal, "append" | "send" | "nudge" | "read"> {
+  connect(host: Host): Pick<Journal, "append" | "send" | "nudge" | "onNudge" | "read"> {
     const request = <Result>(effect: () => Result) => this.#scheduler.request(host, effect);
     const happens = (odds: number) => this.#scheduler.random.between(0, 1) < odds;
     const nudge = (entity: EntityRef) => void (happens(LOST_NUDGES) || this.onNudge(entity));
@@ -34,6 +34,7 @@ export class MemoryJournal {
       request(() => this.of(entity).filter(({ seq }) => seq > afterSeq));
     return {
       nudge,
+      onNudge: () => () => {},
       append: (entity, origin, events, afterSeq) =>
         request(() =>
           (this.of(entity).at(-1)?.seq ?? 0) === afterSeq ? this.#store(host, entity, origin, events) : undefined,

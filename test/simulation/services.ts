@@ -7,7 +7,6 @@ import { silentLog } from "../../infra/log.ts";
 import { ModelSource } from "../../infra/model-source.ts";
 import { type Outcome, type Reactions, startReactor } from "../../infra/nats/reactor.ts";
 import type { Platform } from "../../infra/platform.ts";
-import { ProcessSupervisor } from "../../infra/processes/supervisor.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { Entity, EntityKind } from "../../schemas/events/entities.ts";
 import type { CloudEvent, PublicEvent } from "../../schemas/events/public.ts";
@@ -15,6 +14,7 @@ import { claimRun } from "../../services/worker/claim.ts";
 import { driveRun } from "../../services/worker/drive.ts";
 import { Hold } from "../../services/worker/hold.ts";
 import type { Owners } from "../../services/worker/owners.ts";
+import { SpaceRules } from "../../services/worker/space-rules.ts";
 import type { Workbench } from "../../services/worker/workbench.ts";
 import { type Agent, MODEL } from "./agent.ts";
 import type { MemoryJournal } from "./memory-journal.ts";
@@ -83,14 +83,17 @@ export class Worker implements Consumer {
           return scheduler.isResponsive(owner.host) && owner.#claims.has(`${runId} ${epoch}`);
         }),
     };
+    // Ending processes takes time, in which the journal may move on.
+    const end = () => scheduler.turn(host);
+    const processes = { scope: () => ({ end, endRunning: end }), endEarlierOwners: end };
+    const platform = platformOn(host, around);
     this.host = host;
     this.#bench = {
-      platform: platformOn(host, around),
+      platform,
+      spaceRules: new SpaceRules(platform),
       identity: { workerId: host.name, host: "simulated", pid: 1 },
       owners: owners as Owners,
-      processes: Object.assign(new ProcessSupervisor({ storeId: "simulated", env: {} }), {
-        endEarlierOwners: () => scheduler.turn(host),
-      }),
+      processes: processes as unknown as Workbench["processes"],
       clock: new AwakeClock(),
       tools: agent.tools(host),
     };

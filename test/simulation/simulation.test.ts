@@ -11,7 +11,7 @@ import { DEEDS } from "./users.ts";
 // These three reach for NATS or the disk. All else that decides is the product's own.
 vi.mock("../../infra/nats/reactor.ts", () => ({ startReactor: vi.fn() }));
 vi.mock("../../services/worker/confinement.ts", () => ({
-  Confinement: { open: () => ({ folders: {}, env: {}, secrets: [] }) },
+  Confinement: { open: () => ({ sandbox: { kind: "none" }, folders: {}, privateFolders: {}, env: {}, secrets: [] }) },
 }));
 vi.mock("../../services/worker/harness/prepare.ts", () => ({
   prepare(hold: Hold) {
@@ -77,7 +77,7 @@ test("the guarantees hold under crashes, freezes, repeats and any order", { time
     }
   });
 
-  await fc.assert(property, {
+  await fc.assert(property, { endOnFailure: true,
     seed,
     numRuns,
   });
