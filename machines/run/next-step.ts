@@ -59,7 +59,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   if (run.failure) return record(...end(run, "error", run.failure));
   if (activity === "summedUp") return afterFinale(run);
   if (activity === "answered") return afterAnswer(run);
-  if (isDraining) return record(wait(run, "worker"));
+  if (isDraining) return backoffLeftMs(run, nowMs) > 0 ? waitOutBackoff(run, nowMs) : record(wait(run, "worker"));
   if (activity === "preparing") return { do: "prepare" };
   if (activity === "acting") return nextCall(state, nowMs);
 
@@ -111,12 +111,15 @@ function afterFinale(run: RunContext): Step {
   return open ? { do: "runTool", open } : record(...end(run, "turn_limit"));
 }
 
+/** Nothing but its timer wakes a run that lets go of its worker during a back-off. */
+function waitOutBackoff(run: RunContext, nowMs: number): Step {
+  const dueAt = new Date(nowMs + backoffLeftMs(run, nowMs)).toISOString();
+  return record({ type: "timer.set", data: { timerId: `backoff-${run.modelCalls}`, dueAt } }, wait(run, "backoff"));
+}
+
 function limitOrWait(run: RunContext, nowMs: number): Step | undefined {
   const backoffMs = backoffLeftMs(run, nowMs);
-  if (backoffMs > MAX_HELD_BACKOFF_MS) {
-    const timer = { timerId: `backoff-${run.modelCalls}`, dueAt: new Date(nowMs + backoffMs).toISOString() };
-    return record({ type: "timer.set", data: timer }, wait(run, "backoff"));
-  }
+  if (backoffMs > MAX_HELD_BACKOFF_MS) return waitOutBackoff(run, nowMs);
   if (backoffMs > 0) return { do: "sleep", ms: backoffMs };
   const limit = reachedLimit(run);
   if (limit) return record(...endAtLimit(run, limit));
