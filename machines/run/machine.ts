@@ -135,8 +135,9 @@ export const runMachine = setup({
       },
     },
     ended: {
-      description: "Its detached subagents may outlive it, so it still hears of them, and can pass a stop on to them.",
-      on: { "run.stop_requested": command, "subagent.finished": command },
+      description:
+        "Its detached subagents may outlive it, so it still hears of them, and can pass a stop or a resume on.",
+      on: { "run.stop_requested": command, "run.resume_requested": command, "subagent.finished": command },
     },
   },
 });

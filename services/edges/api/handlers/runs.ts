@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { newId } from "../../../../infra/new-id.ts";
 import type { Platform } from "../../../../infra/platform.ts";
 import { deriveId } from "../../../../machines/derive-id.ts";
+import { isPaused } from "../../../../machines/run/context.ts";
 import { runEntity } from "../../../../machines/run/machine.ts";
 import { hasEnded } from "../../../../machines/run/run-log.ts";
 import type { runRoutes } from "../../../../schemas/api/runs.ts";
@@ -90,8 +91,7 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
 
 async function command(platform: Platform, runId: string, event: RunCommand): Promise<{ runId: string }> {
   const { log } = await findRun(platform, runId);
-  // A stop still reaches the detached subagents of a run that has ended.
-  if (hasEnded(log) && event.type !== "run.stop_requested") {
+  if (hasEnded(log) && !(await reachesDescendants(platform, runId, event))) {
     const message = `The run ${runId} has ended as ${log.status}. Go on with: stint run --space ${log.spaceId} "continue"`;
     throw new StintError("conflict", "run_ended", message);
   }
@@ -99,4 +99,10 @@ async function command(platform: Platform, runId: string, event: RunCommand): Pr
     event,
   ]);
   return { runId };
+}
+
+/** Runs may outlive the one that started them. It can still stop them, and take back a pause that it passed on. */
+async function reachesDescendants({ entities }: Platform, runId: string, { type }: RunCommand): Promise<boolean> {
+  if (type === "run.resume_requested") return isPaused((await entities.load(runEntity, runId)).context);
+  return type === "run.stop_requested";
 }
