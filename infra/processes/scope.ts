@@ -47,6 +47,8 @@ export interface ProcessScope {
   startCommand(command: Command, sink: OutputSink): Promise<StartedCommand>;
   /** For a program to talk to, such as an MCP server. The caller must read both `stdout` and `stderr`. */
   startProgram(command: Command): Promise<StartedProgram>;
-  /** Ends this owner's processes, background ones too, and refuses new ones. For an owner that has been fenced. */
+  /** Ends this owner's processes, background ones too. */
+  endRunning(): Promise<void>;
+  /** Does the same, and refuses new ones. For an owner that has been fenced. */
   end(): Promise<void>;
 }

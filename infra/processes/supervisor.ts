@@ -55,6 +55,10 @@ export class ProcessSupervisor {
       return this.#launcher.launch(wrap({ ...command, env: { ...this.#env, ...command.env } }), marker, stdio);
     };
 
+    const endRunning = async (): Promise<void> => {
+      if (used) await this.#end((it) => it.supervisorId === this.#id && it.runId === runId && it.epoch === epoch);
+    };
+
     return {
       owner,
       startCommand: async (command, sink) => {
@@ -77,9 +81,10 @@ export class ProcessSupervisor {
         // A write to a program that has died must not bring the worker down. `exited` tells what happened.
         return { ...started, stdin: stdin.on("error", () => {}), stdout, stderr };
       },
-      end: async () => {
+      endRunning,
+      end: () => {
         ended = true;
-        if (used) await this.#end((it) => it.supervisorId === this.#id && it.runId === runId && it.epoch === epoch);
+        return endRunning();
       },
     };
   }

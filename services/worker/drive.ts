@@ -54,8 +54,10 @@ async function record(hold: Hold, events: NewRunEvent[]): Promise<void> {
   const last = events.at(-1)?.type;
   // Ending an outside agent takes a moment in which commands may arrive, so the machine is asked again after it.
   if (hold.outside && LETTING_GO.has(last)) return hold.outside.close();
-  if (last === "AgentRunCompleted") await hold.processes.end();
-  hold.record(...events);
+  const decidedOn = hold.log.state;
+  if (last === "AgentRunCompleted") await hold.processes.endRunning();
+  // A subagent's result that came in meanwhile belongs in the ending, and a message may put it off.
+  if (hold.log.state === decidedOn) hold.record(...events);
 }
 
 async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" }>): Promise<void> {

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { MAX_DEPTH } from "../../machines/run/delegation.ts";
 import type { Hold } from "../../services/worker/hold.ts";
-import { ownTools } from "../../services/worker/own-tools/all.ts";
+import { task } from "../../services/worker/own-tools/task.ts";
 import { definitionOf, type Tool } from "../../services/worker/tools/tool.ts";
 import { TURNS } from "./agent.ts";
 import { invariants, runsOf } from "./invariants.ts";
@@ -15,7 +16,9 @@ vi.mock("../../services/worker/confinement.ts", () => ({
 }));
 vi.mock("../../services/worker/harness/prepare.ts", () => ({
   prepare(hold: Hold) {
-    const tools = [...hold.bench.tools, ownTools.find(({ name }) => name === "task") as Tool].map(definitionOf);
+    const tools = [...hold.bench.tools, ...(hold.request.depth < MAX_DEPTH ? [task as unknown as Tool] : [])].map(
+      definitionOf,
+    );
     const folders = { root: "/", workdir: "/", scratchDir: "/" };
     const rest = { system: "", skills: [], notices: [], windowTokens: 200_000, credentialSource: "none" };
     hold.record({ type: "run.started", data: { ...folders, ...rest, tools } });
@@ -26,7 +29,7 @@ beforeAll(() => void vi.useFakeTimers({ toFake: ["Date", "performance"], now: 0 
 afterAll(() => void vi.useRealTimers());
 
 const seed = Number(process.env.STINT_TEST_SEED ?? 1);
-const numRuns = Number(process.env.STINT_TEST_PLANS ?? 150);
+const numRuns = Number(process.env.STINT_TEST_PLANS ?? 300);
 
 const after = fc.nat(30);
 const plans: fc.Arbitrary<Plan> = fc.record({
@@ -77,10 +80,8 @@ test("the guarantees hold under crashes, freezes, repeats and any order", { time
     }
   });
 
-  await fc.assert(property, { endOnFailure: true,
-    seed,
-    numRuns,
-  });
+  // The time limit is for the search for a smaller plan, which must not outlast the test and hide the failure.
+  await fc.assert(property, { interruptAfterTimeLimit: numRuns * 400, seed, numRuns });
 
   // Faults that never met work in progress would prove nothing.
   for (const [what, times] of Object.entries(met)) expect(times, what).toBeGreaterThan(0);
