@@ -8,8 +8,8 @@ import { openPlatform, type Platform, type PlatformOptions } from "../infra/plat
 import { StintError } from "../schemas/errors.ts";
 import { startBudgetEvaluator } from "./budget-evaluator/budget-evaluator.ts";
 import { startDispatcher } from "./dispatcher/dispatcher.ts";
-import { type ApiOptions, startApi } from "./edges/api/api.ts";
 import { isLoopback } from "./edges/api/access/same-site.ts";
+import { type ApiOptions, startApi } from "./edges/api/api.ts";
 import { startGoalSupervisor } from "./goal-supervisor/goal-supervisor.ts";
 import { startNotifier } from "./notifier/notifier.ts";
 import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";

@@ -17,8 +17,8 @@ import { MIN_KEY_CHARS } from "../models/failure.ts";
 import { checked } from "./checked.ts";
 import { HostCredentials } from "./host-credentials.ts";
 import { loadSecretKey } from "./secret-key.ts";
-import { Vault, WrongSecretKey } from "./vault.ts";
 import { Tokens } from "./tokens.ts";
+import { Vault, WrongSecretKey } from "./vault.ts";
 import { WorkspaceSecrets } from "./workspace-secrets.ts";
 
 const DEFAULT_MODELS = { anthropic: "anthropic/claude-sonnet-4-5", openai: "openai/gpt-5.4" };

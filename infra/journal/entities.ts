@@ -10,9 +10,9 @@ import type { Snapshots } from "./snapshots.ts";
 const CACHED_PER_ENTITY_KIND = 1000;
 
 interface Memory {
- caches: Map<object, LRUCache<string, Folded<unknown>>>;
- lanes: Lanes;
- waitingLoads: Map<string, { entity: object; state: Promise<unknown> }>;
+  caches: Map<object, LRUCache<string, Folded<unknown>>>;
+  lanes: Lanes;
+  waitingLoads: Map<string, { entity: object; state: Promise<unknown> }>;
 }
 
 /** Fold, decide, append: how everyone but a run's owner reads and changes an entity. */
@@ -21,16 +21,20 @@ export class Entities {
   readonly #snapshots: Snapshots;
   readonly #memory: Memory;
 
-  constructor(journal: Journal, snapshots: Snapshots, memory: Memory = { caches: new Map(), lanes: new Lanes(), waitingLoads: new Map() }) {
- this.#memory = memory;
+  constructor(
+    journal: Journal,
+    snapshots: Snapshots,
+    memory: Memory = { caches: new Map(), lanes: new Lanes(), waitingLoads: new Map() },
+  ) {
+    this.#memory = memory;
     this.#journal = journal;
     this.#snapshots = snapshots;
   }
 
   /** The same entities, changed through another view of the journal. */
   through(journal: Journal): Entities {
- return new Entities(journal, this.#snapshots, this.#memory);
- }
+    return new Entities(journal, this.#snapshots, this.#memory);
+  }
 
   /** The entity's state now. One that does not exist has its initial state. */
   load<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<State> {

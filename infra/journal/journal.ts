@@ -25,7 +25,12 @@ export class Journal {
   readonly #blobs: Blobs;
   readonly #actor: string | undefined;
 
-  constructor(store: Store, blobs: Blobs, own: Journal["own"] = partitionsOf(store).map(() => new OwnCommits()), actor?: string) {
+  constructor(
+    store: Store,
+    blobs: Blobs,
+    own: Journal["own"] = partitionsOf(store).map(() => new OwnCommits()),
+    actor?: string,
+  ) {
     this.own = own;
     this.#actor = actor;
     this.#store = store;
@@ -45,7 +50,14 @@ export class Journal {
     afterSeq: number,
   ): Promise<number | undefined> {
     const address = this.#addressOf(entity);
-    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), after: afterSeq, ...origin, actor: this.#actor, events };
+    const body: CommitBody = {
+      v: FORMAT_VERSION,
+      id: nuid.next(),
+      after: afterSeq,
+      ...origin,
+      actor: this.#actor,
+      events,
+    };
     const encoded = await encodeCommit(entity, body, this.#blobs);
     // No message id is set: a rival with the same one would be told "duplicate", which looks like success.
     const expecting = headers();
@@ -75,7 +87,13 @@ export class Journal {
     origin: Origin,
     commands: NewEvent<Kind>[],
   ): Promise<void> {
-    const body: CommitBody = { v: FORMAT_VERSION, id: nuid.next(), ...origin, actor: this.#actor, events: stamp(entity.kind, commands) };
+    const body: CommitBody = {
+      v: FORMAT_VERSION,
+      id: nuid.next(),
+      ...origin,
+      actor: this.#actor,
+      events: stamp(entity.kind, commands),
+    };
     const encoded = await encodeCommit(entity, body, this.#blobs);
     await this.#publish(entity, this.#addressOf(entity), body, encoded);
     this.nudge(entity);
@@ -135,7 +153,9 @@ export class Journal {
     const { outages, manager } = this.#store;
     const subjectsIn = async (partition: number): Promise<string[]> => {
       const filter = { subjects_filter: subjectOf(partition, `${kind}.*`) };
-      return Object.keys((await outages.waitOut(() => manager.streams.info(journalStream(partition), filter))).state.subjects ?? {});
+      return Object.keys(
+        (await outages.waitOut(() => manager.streams.info(journalStream(partition), filter))).state.subjects ?? {},
+      );
     };
     return (await Promise.all(partitionsOf(this.#store).map(subjectsIn))).flat().map((subject) => entityAt(subject).id);
   }

@@ -39,7 +39,10 @@ const FOR_OWNERS = /\/(tokens|secrets|webhook-secret)\b|\/agents\/\{agent\}\/(pa
 export function rightFor(name: RouteName): Right {
   const { params, query, body }: Route = routes[name];
   const isScoped = [params, query, body].some((part) => SCOPE_FIELDS.some((field) => hasField(part, field)));
-  return EXCEPTIONS[name] ?? (!isScoped ? "host" : FOR_OWNERS.test(name) ? "owner" : name.startsWith("GET") ? "viewer" : "member");
+  return (
+    EXCEPTIONS[name] ??
+    (!isScoped ? "host" : FOR_OWNERS.test(name) ? "owner" : name.startsWith("GET") ? "viewer" : "member")
+  );
 }
 
 export function hasField(schema: Route["body"], field: string): boolean {

@@ -13,7 +13,8 @@ export const tokenRoutes = {
     response: Holder.extend({ workspaces: z.array(Name) }),
   },
   "POST /v1/sign-ins": {
-    summary: "Make a token for the console, with the caller's rights, for a day. Work that it asks for uses these credentials.",
+    summary:
+      "Make a token for the console, with the caller's rights, for a day. Work that it asks for uses these credentials.",
     body: StartRun.pick({ author: true, credentials: true, git: true }),
     response: Issued,
   },

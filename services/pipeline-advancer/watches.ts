@@ -50,7 +50,10 @@ export function serveWatches(platform: Platform): Service {
       const react = async (event: CloudEvent): Promise<void> => {
         if (event.time >= watch.since) await triggerOn(platform, event);
       };
-      served.set(name, { watch, reactor: await startReactor(name, { ...platform, scope: watch }, { [watch.type]: react }) });
+      served.set(name, {
+        watch,
+        reactor: await startReactor(name, { ...platform, scope: watch }, { [watch.type]: react }),
+      });
     }
   };
 

@@ -11,5 +11,10 @@ test("a sender past the limit is refused with the limit and the wait, and others
 
   const answers = [];
   for (const sender of ["a", "a", "a", "b"]) answers.push(await (await app.request(`/${sender}`)).text());
-  expect(answers).toEqual(["served", "served", expect.stringMatching(/limit is 2 in 10 s\. Try again in \d+ s/), "served"]);
+  expect(answers).toEqual([
+    "served",
+    "served",
+    expect.stringMatching(/limit is 2 in 10 s\. Try again in \d+ s/),
+    "served",
+  ]);
 });

@@ -4,9 +4,9 @@ import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Platform } from "../../../infra/platform.ts";
 import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
-import { type App, bindRoutes } from "./bind.ts";
-import { sameSiteOnly } from "./access/same-site.ts";
 import { Authenticator } from "./access/authenticate.ts";
+import { sameSiteOnly } from "./access/same-site.ts";
+import { type App, bindRoutes } from "./bind.ts";
 import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
 import { bindPipelineHooks } from "./pipeline-hooks.ts";
@@ -46,9 +46,9 @@ export function createApp(platform: Platform, { host, stopping }: AppOptions): A
   app.use(
     sameSiteOnly(host),
     async (context, next) => {
-context.set("caller", await authenticator.admit(context));
-await next();
-},
+      context.set("caller", await authenticator.admit(context));
+      await next();
+    },
     withCopyableRequest,
     bodyLimit({ maxSize: MAX_BODY_MIB * 2 ** 20, onError: refuseLargeBody }),
   );

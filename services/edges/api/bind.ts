@@ -3,11 +3,11 @@ import { streamSSE } from "hono/streaming";
 import type { z } from "zod";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import { actingAs, type Platform } from "../../../infra/platform.ts";
+import { UserName } from "../../../schemas/access.ts";
 import type { Route } from "../../../schemas/api/route.ts";
 import { type RouteName, routes } from "../../../schemas/api/routes.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { accepted } from "../../../schemas/explain.ts";
-import { UserName } from "../../../schemas/access.ts";
 import type { Authenticator, Caller } from "./access/authenticate.ts";
 import { checkRight, confine, type Input } from "./access/authorise.ts";
 import type { Call, Emit, Handlers } from "./handler.ts";
@@ -19,7 +19,10 @@ const KEEP_ALIVE_MS = 15_000;
 export type App = Hono<{ Variables: { caller: Caller } }>;
 
 interface Server {
- platform: Platform; authenticator: Authenticator; stopping: AbortSignal }
+  platform: Platform;
+  authenticator: Authenticator;
+  stopping: AbortSignal;
+}
 
 type AnyHandler = (input: object, call: Call) => Promise<unknown>;
 type Streamer = (emit: Emit<unknown>) => Promise<void>;
@@ -90,7 +93,10 @@ function stream(context: Context, streamer: Streamer, left: AbortController, ser
     stopping.addEventListener("abort", leave);
     const keepAlive = setInterval(() => {
       // A stream ends with its token. While the store cannot say, it stays.
-      void authenticator.identify(context).then((caller) => caller ?? leave(), () => {});
+      void authenticator.identify(context).then(
+        (caller) => caller ?? leave(),
+        () => {},
+      );
       void events.write(":\n\n");
     }, KEEP_ALIVE_MS);
     let count = 0;

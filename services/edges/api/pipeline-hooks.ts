@@ -1,4 +1,4 @@
-import type { Context, Hono } from "hono";
+import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { Webhook } from "standardwebhooks";
@@ -12,6 +12,7 @@ import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { Name } from "../../../schemas/names.ts";
 import type { Trigger } from "../../../schemas/settings/pipelines.ts";
 import { passesFilter, requestForPipeline, startPipelineRun } from "../../common/pipeline-runs.ts";
+import type { App } from "./bind.ts";
 
 /** Webhook triggers. A Standard Webhooks signature stands in for the token, so this goes before the app's guards. */
 export function bindPipelineHooks(app: App, platform: Platform): void {

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
 import { Role } from "../../../schemas/access.ts";
 import { hasField, rightFor } from "../../../schemas/api/rights.ts";
 import type { Route } from "../../../schemas/api/route.ts";
@@ -21,7 +21,7 @@ const samples: Record<string, unknown> = {
   ...{ workspace: "acme", agent: "default", assignee: "default", pipeline: "nightly", name: "run", provider: "openai" },
   ...{ prompt: "Go.", text: "Go.", title: "Go.", value: "a made-up secret", user: "someone", role: "viewer", turn: 1 },
   ...{ status: "done", digest: "0".repeat(64), factId: "fact", steeringId: "run", tokenId: "token", settings: {} },
-  ...{ call: { name: "bash", input: { command: "ls" } }, tool: "bash", input: { command: "ls" } },
+  ...{ call: { command: "ls" } },
 };
 const tokens: Record<string, string> = {};
 
@@ -35,11 +35,23 @@ beforeAll(async () => {
   const model = await startScriptedModel(["Done."]);
   const body = { workspace: "acme", prompt: "Go.", credentials: callerCredentials(model.env) };
   const { runId, spaceId } = startedRun(await stint.client.call("POST /v1/runs", { body })).run;
-  const notices = () => stint.client.call("GET /v1/workspaces/{workspace}/notices", { params: { workspace: "acme" }, query: {} });
-  await expect.poll(notices).toMatchObject({ notices: [{}] });
+  const notices = () =>
+    stint.client.call("GET /v1/workspaces/{workspace}/notices", { params: { workspace: "acme" }, query: {} });
+  await vi.waitUntil(async () => (await notices()).notices.length > 0, 30_000);
   await model.close();
-  Object.assign(samples, { runId, spaceId, approvalId: `${runId}-a1`, noticeId: (await notices()).notices[0]!.noticeId });
-  const kinds = { ticketId: "ticket", goalId: "goal", orchestrationId: "orchestration", followUpId: "followUp", pipelineRunId: "pipeline" } as const;
+  Object.assign(samples, {
+    runId,
+    spaceId,
+    approvalId: `${runId}-a1`,
+    noticeId: (await notices()).notices[0]!.noticeId,
+  });
+  const kinds = {
+    ticketId: "ticket",
+    goalId: "goal",
+    orchestrationId: "orchestration",
+    followUpId: "followUp",
+    pipelineRunId: "pipeline",
+  } as const;
   for (const [field, kind] of Object.entries(kinds)) {
     samples[field] = kind;
     const fired = { type: "timer.fired", data: { timerId: "none", dueAt: new Date().toISOString() } };
@@ -52,8 +64,11 @@ async function ask(name: RouteName, token: string | undefined) {
   const route: Route = routes[name];
   const [method, path] = name.split(" ") as [string, string];
   const fill = (schema: any) =>
-    Object.fromEntries(Object.entries<any>(schema?.shape ?? {}).flatMap(([field, shape]) =>
-      !shape.safeParse(undefined).success || field === "workspace" ? [[field, samples[field]]] : []));
+    Object.fromEntries(
+      Object.entries<any>(schema?.shape ?? {}).flatMap(([field, shape]) =>
+        !shape.safeParse(undefined).success || field === "workspace" ? [[field, samples[field]]] : [],
+      ),
+    );
   const query = new URLSearchParams(fill(route.query) as Record<string, string>);
   const url = `${stint.client.endpoint.url}${path.replace(/\{(\w+)\}/g, (_, field) => String(samples[field]))}?${query}`;
   const headers = token ? { authorization: `Bearer ${token}` } : undefined;
@@ -72,7 +87,8 @@ describe.each(Object.keys(routes) as RouteName[])("%s", (name) => {
     const tooLow = right === "host" ? Role.options : Role.options.slice(0, Role.options.indexOf(right));
     for (const role of tooLow) expect(await ask(name, tokens[role])).toBe("not_allowed");
     expect(await ask(name, tokens.foreign)).toMatch(/^not_(allowed|in_workspace)$/);
-    if (right === "viewer") expect(await ask(name, tokens.viewer)).not.toMatch(/^(not_allowed|not_in_workspace|http_401)$/);
+    if (right === "viewer")
+      expect(await ask(name, tokens.viewer)).not.toMatch(/^(not_allowed|not_in_workspace|http_401)$/);
   });
 });
 
@@ -82,7 +98,9 @@ test("a viewer changes nothing, and only harmless routes are open to any token",
     "POST /v1/guardrails/check",
     "POST /v1/workspaces/{workspace}/config/preview",
   ]);
-  expect(names.filter((name) => rightFor(name) === "any" && hasField((routes[name] as Route).params, "workspace"))).toEqual([]);
+  expect(
+    names.filter((name) => rightFor(name) === "any" && hasField((routes[name] as Route).params, "workspace")),
+  ).toEqual([]);
 });
 
 test("a list that names no workspace shows only the token's", async () => {
@@ -90,13 +108,16 @@ test("a list that names no workspace shows only the token's", async () => {
   expect((await clientFor(tokens.viewer!).call("GET /v1/runs", { query: {} })).runs).not.toEqual([]);
 });
 
-test.each([{ inPlace: true, folder: "/" }, { settings: { sandbox: "off" } }, { settings: { secrets: ["DEPLOY_KEY"] } }] as object[])(
-  "a member gains no power by asking for %j",
-  async (wish) => {
-    const body = { workspace: "acme", prompt: "Go.", ...wish };
-    await expect(clientFor(tokens.member!).call("POST /v1/runs", { body })).rejects.toMatchObject({ code: "not_allowed" });
-  },
-);
+test.each([
+  { inPlace: true, folder: "/" },
+  { settings: { sandbox: "off" } },
+  { settings: { secrets: ["DEPLOY_KEY"] } },
+] as object[])("a member gains no power by asking for %j", async (wish) => {
+  const body = { workspace: "acme", prompt: "Go.", ...wish };
+  await expect(clientFor(tokens.member!).call("POST /v1/runs", { body })).rejects.toMatchObject({
+    code: "not_allowed",
+  });
+});
 
 test("a member's folder and settings file are ignored, and events say who acted", async () => {
   const model = await scripted([bash("sleep 60")]);
@@ -105,7 +126,10 @@ test("a member's folder and settings file are ignored, and events say who acted"
   const body = { workspace: "team", prompt: "Go.", credentials: callerCredentials(model.env), ...wishes };
   const { run, place } = startedRun(await member.call("POST /v1/runs", { body }));
   await expect.poll(() => model.requests).toHaveLength(1);
-  await clientFor((await issue("team", "member", "second")).token).call("POST /v1/runs/{runId}/stop", { params: { runId: run.runId }, body: {} });
+  await clientFor((await issue("team", "member", "second")).token).call("POST /v1/runs/{runId}/stop", {
+    params: { runId: run.runId },
+    body: {},
+  });
   await stint.wait(run.runId);
 
   expect(place).toMatchObject({ kind: "copy", repositories: [] });
@@ -121,12 +145,20 @@ test("a member's folder and settings file are ignored, and events say who acted"
 test("a sign-in lends its key to the work that it asks for, and ends with its token", async () => {
   const model = await scripted(["Done."]);
   const { token, tokenId } = await issue("acme", "member");
-  const signIn = await clientFor(token).call("POST /v1/sign-ins", { body: { credentials: callerCredentials(model.env) } });
+  const signIn = await clientFor(token).call("POST /v1/sign-ins", {
+    body: { credentials: callerCredentials(model.env) },
+  });
   const browser = clientFor(signIn.token);
 
   const { run } = startedRun(await browser.call("POST /v1/runs", { body: { workspace: "acme", prompt: "Go." } }));
   expect((await stint.wait(run.runId)).report.answer).toBe("Done.");
-  expect(await browser.call("GET /v1/me", {})).toEqual({ tokenId: signIn.tokenId, user: "member", role: "member", workspace: "acme", workspaces: ["acme"] });
+  expect(await browser.call("GET /v1/me", {})).toEqual({
+    tokenId: signIn.tokenId,
+    user: "member",
+    role: "member",
+    workspace: "acme",
+    workspaces: ["acme"],
+  });
   await revoke(tokenId);
   await expect(browser.call("GET /v1/me", {})).rejects.toMatchObject({ code: "http_401" });
 });

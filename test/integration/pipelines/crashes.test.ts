@@ -27,14 +27,16 @@ function serve(services: string) {
 }
 
 test("pending timers keep a server from going idle, and survive the scheduler's death", async () => {
-  const held = async () => (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
+  const held = async () =>
+    (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
   const set = (timerIds: string[], dueAt: string) =>
     stint.platform.journal.send(
       { kind: "trigger", id: "timers" },
       { workspace: "timers", correlationId: "timers" },
       timerIds.map((timerId) => ({ type: "timer.set", data: { timerId, dueAt } })),
     );
-  const exitsWhenIdle = async () => (await stint.addServices({ only: ["api"], api: { port: 0, idleExitMs: 60 } })).stopped;
+  const exitsWhenIdle = async () =>
+    (await stint.addServices({ only: ["api"], api: { port: 0, idleExitMs: 60 } })).stopped;
   const first = serve("scheduler");
   await first.ready;
   await exitsWhenIdle();
@@ -43,7 +45,10 @@ test("pending timers keep a server from going idle, and survive the scheduler's 
   expect(await finishesWithin(600, exitsWhenIdle())).toBe(false);
 
   const dueAt = new Date(Date.now() + 1000).toISOString();
-  await set(Array.from({ length: 200 }, (_, index) => `t${index}`), dueAt);
+  await set(
+    Array.from({ length: 200 }, (_, index) => `t${index}`),
+    dueAt,
+  );
   await eventually(async () => expect((await stint.published("timers")).length).toBeGreaterThan(200));
   await first.kill();
   serve("scheduler");

@@ -40,7 +40,12 @@ export async function confine(platform: Platform, name: RouteName, caller: Calle
 
 /** The token says who acts, whatever the request says. */
 function signed(route: Route, { user, lent }: Caller, body: Fields): Fields {
-  const fields = Object.entries({ author: user, by: user, credentials: body.credentials ?? lent?.credentials, git: body.git ?? lent?.git });
+  const fields = Object.entries({
+    author: user,
+    by: user,
+    credentials: body.credentials ?? lent?.credentials,
+    git: body.git ?? lent?.git,
+  });
   return { ...body, ...Object.fromEntries(fields.filter(([field, value]) => value && hasField(route.body, field))) };
 }
 
@@ -52,7 +57,8 @@ async function checkScope(platform: Platform, own: string, input: Input): Promis
       const workspace = await workspaceOf(platform, field, id);
       // An id in a body may be that of something which the request is to make.
       if (workspace === own || (workspace === undefined && part !== "params")) continue;
-      if (field === "workspace") refuse(`The token is for the workspace ${own}, not ${id}. Set STINT_WORKSPACE=${own}.`);
+      if (field === "workspace")
+        refuse(`The token is for the workspace ${own}, not ${id}. Set STINT_WORKSPACE=${own}.`);
       throw new StintError("notFound", "not_in_workspace", `There is no ${id} in the workspace ${own}. Check the id.`);
     }
   }

@@ -15,9 +15,14 @@ const inJournal =
 const inTable =
   (table: "stint_approvals" | "stint_notices", column: "approval_id" | "notice_id"): Lookup =>
   async (platform, id) =>
-    (await queryReadModels(platform, (db) => db.selectFrom(table).select("workspace").where(column, "=", id).executeTakeFirst()))?.workspace;
+    (
+      await queryReadModels(platform, (db) =>
+        db.selectFrom(table).select("workspace").where(column, "=", id).executeTakeFirst(),
+      )
+    )?.workspace;
 
-const ofRun: Lookup = async (platform, id) => (await inJournal("run")(platform, id)) ?? (await orderedRun(platform, id))?.workspace;
+const ofRun: Lookup = async (platform, id) =>
+  (await inJournal("run")(platform, id)) ?? (await orderedRun(platform, id))?.workspace;
 
 const LOOKUPS: Record<ScopeField, Lookup> = {
   workspace: async (_platform, name) => name,

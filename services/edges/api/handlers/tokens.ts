@@ -16,7 +16,10 @@ export const tokenHandlers: Handlers<keyof typeof tokenRoutes> = {
     workspaces: caller.workspace ? [caller.workspace] : await allWorkspaces(platform),
   }),
 
-  async "POST /v1/sign-ins"({ body: { author, ...lent } }, { platform, caller: { tokenId, workspace, role, signedInWith } }) {
+  async "POST /v1/sign-ins"(
+    { body: { author, ...lent } },
+    { platform, caller: { tokenId, workspace, role, signedInWith } },
+  ) {
     if (signedInWith) throw new StintError("forbidden", "not_allowed", "A sign-in cannot renew itself. Run stint ui.");
     const { tokens } = platform.credentials;
     // Listing deletes the sign-ins that have run out.
@@ -30,12 +33,17 @@ export const tokenHandlers: Handlers<keyof typeof tokenRoutes> = {
   }),
 
   "POST /v1/workspaces/{workspace}/tokens": ({ params, body: { days, ...grant } }, { platform }) =>
-    platform.credentials.tokens.issue({ ...params, ...grant, expiresAt: days === undefined ? undefined : inDays(days) }),
+    platform.credentials.tokens.issue({
+      ...params,
+      ...grant,
+      expiresAt: days === undefined ? undefined : inDays(days),
+    }),
 
   async "DELETE /v1/workspaces/{workspace}/tokens/{tokenId}"({ params: { workspace, tokenId } }, { platform }) {
     const { tokens } = platform.credentials;
     const token = (await tokens.list()).find((each) => each.tokenId === tokenId && each.workspace === workspace);
-    if (!token) throw new StintError("notFound", "token_not_found", `${workspace} has no token ${tokenId}. See stint token ls.`);
+    if (!token)
+      throw new StintError("notFound", "token_not_found", `${workspace} has no token ${tokenId}. See stint token ls.`);
     await tokens.revoke(tokenId);
     return token;
   },

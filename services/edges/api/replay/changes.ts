@@ -12,7 +12,8 @@ const MAX_PATCH_BYTES = 2 ** 20;
 export async function changesIn({ after, filesBefore, filesAfter }: Moment): Promise<TurnDetail["changes"]> {
   const run = after.run.context;
   if (!hasCheckpoints(run)) return { unknown: "A run in place or on an outside adapter has no checkpoints." };
-  if (!filesBefore || !filesAfter) return { unknown: "The turn has not finished, or a checkpoint around it is missing." };
+  if (!filesBefore || !filesAfter)
+    return { unknown: "The turn has not finished, or a checkpoint around it is missing." };
   try {
     const { files, patch } = await diffParts(
       await readManifest(requestIn(run).place.path),

@@ -20,21 +20,33 @@ export function addTokenCommands(program: Command): void {
 
   command("create", "make a token for a user, and print it once")
     .argument("<user>")
-    .addOption(new Option("--role <role>", "what the user may do").choices(["viewer", "member", "owner"]).default("member"))
+    .addOption(
+      new Option("--role <role>", "what the user may do").choices(["viewer", "member", "owner"]).default("member"),
+    )
     .option("--days <n>", "let it expire", numberFrom(1, 3650))
     .action(async (user: string, { role, days, ...options }: TokenOptions & { role: Role; days?: number }) => {
       const request = { params: await paramsOf(options), body: { user, role, days } };
       const issued = await (await connect()).call("POST /v1/workspaces/{workspace}/tokens", request);
       if (options.json) return printJson(issued);
-      say(`${user} is ${role} of ${issued.workspace} with this STINT_TOKEN. Revoke it with: stint token revoke ${issued.tokenId}`);
+      say(
+        `${user} is ${role} of ${issued.workspace} with this STINT_TOKEN. Revoke it with: stint token revoke ${issued.tokenId}`,
+      );
       print(issued.token);
     });
 
   command("ls", "list the tokens").action(async (options: TokenOptions) => {
-    const { tokens } = await (await connect()).call("GET /v1/workspaces/{workspace}/tokens", { params: await paramsOf(options) });
+    const { tokens } = await (
+      await connect()
+    ).call("GET /v1/workspaces/{workspace}/tokens", { params: await paramsOf(options) });
     if (options.json) return printJson({ tokens });
     if (tokens.length === 0) return say("No tokens yet. Make one with: stint token create USER");
-    const rows = tokens.map((each) => [each.tokenId, each.user ?? "", each.role, each.expiresAt ?? "never", each.signedInWith ? "console" : ""]);
+    const rows = tokens.map((each) => [
+      each.tokenId,
+      each.user ?? "",
+      each.role,
+      each.expiresAt ?? "never",
+      each.signedInWith ? "console" : "",
+    ]);
     printTable([["TOKEN", "USER", "ROLE", "EXPIRES", ""], ...rows]);
   });
 
