@@ -49,7 +49,11 @@ export function saveFact(memory: Memory, fact: Omit<Fact, "factId" | "number">):
 
 export function forgetFact(memory: Memory, factId: string): NewMemoryEvent[] {
   if (memory.factIds.includes(factId)) return [{ type: "memory.forgotten", data: { factId } }];
-  throw new StintError("notFound", "fact_not_found", `There is no fact ${factId}. Its id stands before it in a list.`);
+  throw new StintError(
+    "notFound",
+    "fact_not_found",
+    `There is no fact ${factId}. Take the id from search_memory, or from stint memory ls.`,
+  );
 }
 
 /** The index may lag, and so still hold a fact that has been forgotten. */

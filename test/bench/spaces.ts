@@ -1,10 +1,9 @@
 // Times dispatch into a space of 500 messages and into one of 50,000: tsx test/bench/spaces.ts [ROUNDS]
-import { becomesTrueWithin } from "../../infra/async/pause.ts";
 import { journalEnds } from "../../infra/nats/lag.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
 import { type Runtime, startRuntime } from "../../services/runtime.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
-import { newSpace, noticesIn, say } from "../support/spaces.ts";
+import { indexed, newSpace, noticesIn, say } from "../support/spaces.ts";
 import { startedRun, TestStint } from "../support/stint.ts";
 
 const rounds = Number(process.argv[2] ?? 30);
@@ -30,11 +29,7 @@ try {
       Array.from({ length: size }, (_, index) => sentence(index)),
       100,
     );
-    const query = { workspace: where.workspace };
-    await becomesTrueWithin(
-      600_000,
-      async () => (await stint.client.call("GET /v1/spaces", { query })).spaces[0]?.messageCount === size,
-    );
+    await indexed(stint, where, size);
     console.error(`A space has ${size} messages.`);
     spaces.push({ size, where, dispatched: new Array<number>(), asked: new Array<number>() });
   }

@@ -1,3 +1,6 @@
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { becomesTrueWithin } from "../../infra/async/pause.ts";
 import { newId } from "../../infra/new-id.ts";
 import { spaceEntity } from "../../machines/space/space.ts";
 import type { StartRun } from "../../schemas/api/runs.ts";
@@ -31,4 +34,16 @@ export async function say(
     }));
     await stint.platform.entities.update(spaceEntity, spaceId, { workspace, correlationId: spaceId }, () => messages);
   }
+}
+
+/** Waits until the read models have all the messages of a workspace's one space. */
+export async function indexed(stint: TestStint, { workspace }: { workspace: string }, messageCount: number) {
+  const list = () => stint.client.call("GET /v1/spaces", { query: { workspace } });
+  if (!(await becomesTrueWithin(600_000, async () => (await list()).spaces[0]?.messageCount === messageCount)))
+    throw new Error("The projector did not catch up.");
+}
+
+export function serving(answer: (request: Request) => Response | Promise<Response>) {
+  const listener = getRequestListener(answer, { overrideGlobalObjects: false });
+  return createServer((request, response) => void listener(request, response));
 }

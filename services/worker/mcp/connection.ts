@@ -1,17 +1,13 @@
 import {
   type CallToolResult,
   Client,
-  type FetchLike,
   ProtocolError,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  StreamableHTTPClientTransport,
   type Tool as ListedTool,
 } from "@modelcontextprotocol/client";
-import { fetch, type RequestInit } from "undici";
 import { finishesWithin } from "../../../infra/async/pause.ts";
-import { agentFor } from "../../../infra/models/http.ts";
 import type { ProcessScope } from "../../../infra/processes/scope.ts";
 import { version } from "../../../infra/version.ts";
 import { withSecrets } from "../../../machines/mcp-tools.ts";
@@ -20,6 +16,7 @@ import { messageOf } from "../../../schemas/errors.ts";
 import type { McpServer } from "../../../schemas/settings/access.ts";
 import type { Confinement } from "../confinement.ts";
 import { redact } from "../tools/output/redact.ts";
+import { HttpTransport } from "./http-transport.ts";
 import { ProgramTransport } from "./program-transport.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
@@ -38,15 +35,11 @@ export class McpConnection {
   /** True once no further call can succeed. */
   isLost = false;
   readonly #client = new Client({ name: "stint", version });
-  readonly #transport: ProgramTransport | StreamableHTTPClientTransport;
+  readonly #transport: ProgramTransport | HttpTransport;
   readonly #secrets: readonly string[];
   readonly #timeoutSeconds: number;
 
-  private constructor(
-    transport: ProgramTransport | StreamableHTTPClientTransport,
-    server: McpServer,
-    secrets: readonly string[],
-  ) {
+  private constructor(transport: ProgramTransport | HttpTransport, server: McpServer, secrets: readonly string[]) {
     this.#transport = transport;
     this.#secrets = secrets;
     this.#timeoutSeconds = server.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS;
@@ -101,7 +94,7 @@ export class McpConnection {
   }
 
   #reasonFor(error: unknown): string {
-    if ("ending" in this.#transport && this.#transport.ending) return this.#transport.ending;
+    if (this.#transport.ending) return this.#transport.ending;
     if (error instanceof SdkHttpError) return `It answered HTTP ${error.status}. ${error.message}`;
     // `fetch` says only that it failed.
     return error instanceof TypeError && error.cause ? `${error.message}: ${messageOf(error.cause)}` : messageOf(error);
@@ -111,29 +104,12 @@ export class McpConnection {
 async function transportFor(
   server: McpServer,
   { processes, confinement, secretNames }: Surroundings,
-): Promise<ProgramTransport | StreamableHTTPClientTransport> {
+): Promise<ProgramTransport | HttpTransport> {
   const { env, folders, secrets } = confinement;
   const named = Object.fromEntries(secretNames.map((name) => [name, env[name]]));
-  if ("url" in server) {
-    const requestInit = { headers: withSecrets(server.headers ?? {}, named) };
-    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit, fetch: boundedFetch });
-  }
+  if ("url" in server)
+    return new HttpTransport(server.url, withSecrets(server.headers ?? {}, named), MAX_MESSAGE_BYTES);
   const own = withSecrets(server.env ?? {}, named);
   const command = { file: server.command, args: server.args ?? [], cwd: folders.workdir, env: { ...env, ...own } };
   return ProgramTransport.open(processes, command, secrets, MAX_MESSAGE_BYTES);
 }
-
-/** Goes through the proxy as model calls do, and breaks off an answer that has no end. */
-const boundedFetch: FetchLike = async (url, init) => {
-  const response = await fetch(url, { ...(init as RequestInit), dispatcher: await agentFor(String(url)) });
-  let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      if (bytes > MAX_MESSAGE_BYTES) throw new Error(`It sent a message of more than ${MAX_MESSAGE_BYTES} bytes.`);
-      controller.enqueue(chunk);
-    },
-  });
-  const { status, statusText, headers, body } = response;
-  return new Response(body?.pipeThrough(counter), { status, statusText, headers: [...headers] });
-};

@@ -1,5 +1,7 @@
+import { pause } from "../../../infra/async/pause.ts";
 import { nameOf } from "../../../infra/journal/address.ts";
 import { embed } from "../../../infra/models/embed.ts";
+import { isPostgresOutage } from "../../../infra/postgres/connect.ts";
 import {
   addEmbeddings,
   type EmbeddedShelf,
@@ -15,6 +17,8 @@ import type { Hold } from "../hold.ts";
 import { abandonOnAbort } from "../tools/abort.ts";
 
 const POSTGRES_MS = 3000;
+const START_UP_MS = 10_000;
+const RETRY_MS = 100;
 const EMBEDDING_MS = 20_000;
 const EMBEDDED_PER_SEARCH = 255;
 const QUERY_CHARS = 2000;
@@ -42,7 +46,9 @@ export async function search<Body extends Passage>(hold: Hold, asked: Search): P
   const owner = nameOf(asked.within);
   const query = cutMiddle(asked.query, QUERY_CHARS);
   const [byWords, { settings }] = await Promise.all([
-    within(hold, POSTGRES_MS, () => findByWords(database, { owner, before }, query, limit)),
+    within(hold, POSTGRES_MS, (signal) =>
+      onceStarted(signal, () => findByWords(database, { owner, before }, query, limit)),
+    ),
     entities.load(workspaceEntity, hold.request.workspace),
   ]);
 
@@ -88,6 +94,18 @@ async function byMeaning(
     missing.map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
   );
   return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole: missing.length < EMBEDDED_PER_SEARCH };
+}
+
+/** The embedded database starts beside this process, so the first run after an idle exit is a moment ahead of it. */
+async function onceStarted<Result>(signal: AbortSignal, query: () => Promise<Result>): Promise<Result> {
+  for (;;) {
+    try {
+      return await query();
+    } catch (error) {
+      if (!isPostgresOutage(error) || performance.now() > START_UP_MS || signal.aborted) throw error;
+      await pause(RETRY_MS);
+    }
+  }
 }
 
 async function within<Result>(hold: Hold, ms: number, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {

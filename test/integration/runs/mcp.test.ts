@@ -1,8 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { getRequestListener } from "@hono/node-server";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -11,7 +9,7 @@ import type { AgentLayer } from "../../../schemas/settings/agent.ts";
 import { onLoopback } from "../../support/loopback.ts";
 import { isRunning } from "../../support/processes.ts";
 import type { Script } from "../../support/scripted-model.ts";
-import { noticesIn } from "../../support/spaces.ts";
+import { noticesIn, serving } from "../../support/spaces.ts";
 import { call, useStint } from "../../support/stint.ts";
 
 const stint = useStint();
@@ -50,7 +48,7 @@ async function overHttp(register: (server: McpServer) => void) {
     request.headers.get("authorization") === `Bearer ${SECRET}`
       ? handler.fetch(request)
       : new Response("Who?", { status: 401 });
-  const { url } = await onLoopback(createServer(getRequestListener(serve, { overrideGlobalObjects: false })));
+  const { url } = await onLoopback(serving(serve));
   return { url, headers: { Authorization: "Bearer ${TOKEN}" } };
 }
 const text = (said: string) => ({ content: [{ type: "text" as const, text: said }] });
@@ -128,6 +126,21 @@ test("a server over HTTP is held to its time-out and to the limits on output", a
   expect(results).toMatchObject([
     { isError: true, text: expect.stringContaining("No answer came within 3 s") },
     { text: expect.stringMatching(/truncated \d+ of 1000000/) },
+    { text: "xxx" },
+  ]);
+});
+
+test("an answer over HTTP that is too large is broken off, and the next call works", async () => {
+  const web = await overHttp((server) => {
+    server.registerTool("repeat", { inputSchema: z.object({ times: z.int() }) }, ({ times }) =>
+      text("x".repeat(times)),
+    );
+  });
+  const script = [call("mcp__web__repeat", { times: 17e6 }), call("mcp__web__repeat", { times: 3 }), "Done."];
+  const { results } = await run(script, { mcp_servers: { web } });
+
+  expect(results).toMatchObject([
+    { isError: true, text: expect.stringMatching(/more than \d+ bytes/) },
     { text: "xxx" },
   ]);
 });
