@@ -23,7 +23,7 @@ import { WorkspaceSecrets } from "./workspace-secrets.ts";
 
 const DEFAULT_MODELS = { anthropic: "anthropic/claude-sonnet-4-5", openai: "openai/gpt-5.4" };
 
-const PLACES = { adapter: "the adapter's settings", caller: "your environment", server: "the server's environment" };
+const PLACES = { adapter: "the agent's model_access", caller: "your environment", server: "the server's environment" };
 
 export interface CredentialRequest {
   model: string;
@@ -109,11 +109,11 @@ export class Credentials {
   /** Checks that a run could reach `model`. With none named, picks one that the nearest key serves. */
   async chooseModel(
     model: string | undefined,
-    access: Pick<CredentialRequest, "caller" | "credentialRef"> = {},
+    access: Pick<CredentialRequest, "caller" | "credentialRef" | "override"> = {},
   ): Promise<string> {
     const caller = access.credentialRef ? await this.#keptCaller(access.credentialRef) : (access.caller ?? {});
     const chosen = model ?? (await this.#defaultModel(caller));
-    await this.resolve({ model: chosen, caller });
+    await this.resolve({ model: chosen, caller, override: access.override });
     return chosen;
   }
 

@@ -39,7 +39,7 @@ function keyRemedy({ provider, credential, secret }: FailedCall): string {
   const variable = PROVIDER_VARIABLES[provider].apiKey;
   if (secret === undefined) return `No key was sent: set ${variable}.`;
   return {
-    adapter: "Correct the key in the agent's adapter settings.",
+    adapter: "Correct the secret that the agent's model_access names.",
     caller: `Correct ${variable} in your environment.`,
     store: "Store a valid one with `stint auth`.",
     server: `Correct ${variable} in the server's environment, and restart the server.`,

@@ -11,15 +11,13 @@ export function commandOf({ command = "claude" }: Pick<RunSettings, "command">):
 }
 
 /** Refuses settings with which an outside agent could not work. */
-export function checkAdapter({ adapter, command, model, network }: RunSettings): void {
+export function checkAdapter({ adapter, command, model }: RunSettings): void {
   const refuse = (message: string): never => {
     throw new StintError("invalid", "adapter_settings", message);
   };
   if (adapter === "acp" && !command) refuse("adapter: acp needs a program. Add one, such as command: opencode acp");
   if (adapter === "claude-code" && !model.startsWith("anthropic/"))
     refuse(`Claude Code speaks only Anthropic's API, so it cannot use ${model}. Choose an anthropic/ model.`);
-  if (adapter !== "harness" && network === "off")
-    refuse(`With network: off, the ${adapter} adapter cannot reach its model. Turn it on, or use the harness.`);
 }
 
 export function checkOnHarness(settings: Pick<RunSettings, "adapter">, feature: string): void {

@@ -35,7 +35,12 @@ export async function resolveOrder({ models }: Platform, asked: Asked): Promise<
   const mode = ask.mode ?? asked.mode;
   const agent = findAgent(workspace, all, ask.agent);
   const layer = { silence_minutes: MODES[mode].silenceMinutes, ...layerFor(all, agent, ask.settings) };
-  const access = { caller, credentialRef: caller ? undefined : ask.credentialRef };
+  const access = {
+    workspace,
+    caller,
+    credentialRef: caller ? undefined : ask.credentialRef,
+    ownAccess: layer.model_access,
+  };
   const settings = settingsInEffect(all, layer, await models.choose(layer.model ?? ask.fallbackModel, access));
   const priced = await models.isPriced(settings, access);
   checkCostCap(settings, priced);

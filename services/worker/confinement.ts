@@ -55,8 +55,10 @@ export class Confinement {
   ): Promise<Confinement> {
     const { store, credentials } = platform;
     const { settings, workspace, credentialRef } = request;
-    const [keys, named, sandbox] = await Promise.all([
+    const ownKeyNames = Object.values(settings.model_access ?? {}).flatMap(({ secret }) => secret ?? []);
+    const [keys, ownKeys, named, sandbox] = await Promise.all([
       store.outages.waitOut(() => credentials.secretValues(credentialRef)),
+      store.outages.waitOut(() => credentials.secrets.get(workspace, ownKeyNames)),
       store.outages.waitOut(() => credentials.secrets.get(workspace, settings.secrets ?? [])),
       platform.sandboxFor(settings),
     ]);
@@ -70,7 +72,7 @@ export class Confinement {
     return new Confinement(
       platform,
       request,
-      { sandbox, folders, env, secrets: [...keys, ...Object.values(named)] },
+      { sandbox, folders, env, secrets: [...keys, ...Object.values(ownKeys), ...Object.values(named)] },
       readOnly,
     );
   }

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -20,12 +20,14 @@ const AGENTS = [
     name: "Claude Code",
     settings: { adapter: "claude-code", command: [claude], model: "anthropic/claude-sonnet-4-5" },
     shellTool: "Bash",
+    write: (path: string) => ({ name: "Write", input: { file_path: path, content: "new" } }),
     mcpPrefix: "mcp__stint__",
   },
   {
     name: "opencode",
     settings: { adapter: "acp", command: [opencode, "acp"], model: "openai/scripted" },
     shellTool: "bash",
+    write: (path: string) => ({ name: "write", input: { filePath: path, content: "new" } }),
     mcpPrefix: "stint_",
   },
 ] satisfies { settings: AgentLayer; [more: string]: unknown }[];
@@ -42,7 +44,7 @@ afterAll(() => worker.kill());
 const textOf = (request: ScriptedRequest | undefined) => request?.messages.map(({ text }) => text).join("\n");
 const isFound = (pattern: string) => spawnSync("pgrep", ["-f", pattern]).status === 0;
 
-describe.each(AGENTS)("$name", ({ settings: agent, shellTool, mcpPrefix }) => {
+describe.each(AGENTS)("$name", ({ settings: agent, shellTool, write, mcpPrefix }) => {
   const shell = (command: string) => call(shellTool, { command, description: "Run a command" });
   const start = (script: Script, settings: AgentLayer = {}, request: Partial<StartRun> = {}) => {
     const defaults = { ...agent, price: { input: 3, output: 15 }, ctx_window: 200_000, ...settings };
@@ -126,6 +128,42 @@ describe.each(AGENTS)("$name", ({ settings: agent, shellTool, mcpPrefix }) => {
     expect(model.requests[2]?.raw).toMatch(/<prior_tail>.*step 1/s);
     expect(textOf(model.requests[2])).toContain("[Auto-continuation 1]");
     expect(textOf(model.requests[4])).toMatch(/step 3.*You have used all your turns/s);
+  });
+
+  test("with the network off it reaches its model, and several calls in one reply are ruled on one by one", async () => {
+    const folder = stint.newFolder();
+    const calls = [write(join(folder, "inside.txt")), ...shell("true").calls];
+    const script = [{ calls }, { calls: [write(join(folder, "../outside.txt"))] }, "Done."];
+    const { report } = await run(script, { network: "off" }, { folder });
+
+    expect(report).toMatchObject({
+      status: "completed",
+      turns: 3,
+      denied: [{ reason: expect.stringContaining("writeOutsideRoot") }],
+    });
+    expect(readFileSync(join(folder, "inside.txt"), "utf8")).toBe("new");
+  });
+
+  test("steering is its next prompt, and a stop ends it mid-tool", async () => {
+    const sleep = `sleep 601.${process.pid}`;
+    const { runId, model, folder, credentials } = await start([
+      shell("until [ -e go ]; do sleep 0.1; done; echo went"),
+      shell(sleep),
+    ]);
+    const types = async () => (await stint.events(runId)).map(({ type }) => type);
+    await expect.poll(types).toContain("tool.started");
+    await stint.client.call("POST /v1/runs/{runId}/steer", {
+      params: { runId },
+      body: { text: "Mind the gap.", credentials },
+    });
+    await expect.poll(types).toContain("run.steered");
+    writeFileSync(join(folder!, "go"), "");
+    await expect.poll(() => isFound(`^${sleep}`)).toBe(true);
+    await stint.client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: {} });
+
+    expect((await stint.wait(runId)).report).toMatchObject({ status: "cancelled", turns: 2 });
+    expect(isFound(sleep)).toBe(false);
+    expect(textOf(model.requests[1])?.match(/^went|Mind the gap/gm)).toEqual(["went", "Mind the gap"]);
   });
 
   test("a worker killed mid-tool leaves no process, and the next resumes the conversation", async () => {

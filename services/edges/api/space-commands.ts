@@ -1,5 +1,6 @@
 import { newId } from "../../../infra/new-id.ts";
 import type { Platform } from "../../../infra/platform.ts";
+import { checkOnHarness } from "../../../machines/adapters/support.ts";
 import { type Command, editTodo, renderTodo } from "../../../machines/space/commands.ts";
 import { enter, type SpaceCreated, switchMode } from "../../../machines/space/post.ts";
 import { inTurn, spaceEntity } from "../../../machines/space/space.ts";
@@ -26,6 +27,7 @@ export async function runSpaceCommand(
   if (command.kind === "todo") return renderTodo(space.todo) || "The to-do list is empty.";
   if (command.kind !== "compact") return "The space is in plan mode.";
 
+  for (const { order } of allWork(space)) checkOnHarness(order.terms.settings, "/compact");
   const runIds = allWork(space).map(currentChain);
   for (const id of runIds) {
     await journal.send({ kind: "run", id }, origin, [

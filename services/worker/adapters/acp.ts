@@ -7,10 +7,10 @@ import type { RunFailure } from "../../../schemas/run.ts";
 import { RunError } from "../run-error.ts";
 import { readTextFile, writeTextFile } from "./acp-files.ts";
 import { AcpUpdates } from "./acp-updates.ts";
+import { mcpOverStdio } from "./bridges.ts";
 import type { Assignment, Driver } from "./driver.ts";
 import { agentFailed, notLoggedIn } from "./failures.ts";
 import { opencodeEnvironment } from "./opencode.ts";
-import { stdioBridge } from "./stdio-bridge.ts";
 
 const { agent: agentMethods, client: clientMethods } = acp.methods;
 const AUTH_REQUIRED = acp.RequestError.authRequired().code;
@@ -92,7 +92,7 @@ async function openSession(agent: acp.ClientContext, assignment: Assignment): Pr
   const env = Object.entries({ STINT_MCP_URL: gateway.mcpUrl, STINT_RUN_TOKEN: gateway.token });
   const server: acp.McpServer = can?.mcpCapabilities?.http
     ? { type: "http", name: MCP_SERVER, url: gateway.mcpUrl, headers }
-    : { name: MCP_SERVER, ...stdioBridge, env: env.map(([name, value]) => ({ name, value })) };
+    : { name: MCP_SERVER, ...mcpOverStdio, env: env.map(([name, value]) => ({ name, value })) };
   const session: acp.NewSessionRequest = { cwd: setup.workdir, mcpServers: [server] };
   if (!resumes) return (await agent.request(agentMethods.session.new, session)).sessionId;
   if (!can?.loadSession) throw new Error("it cannot load a conversation.");

@@ -10,8 +10,9 @@ import { storeBeforeActing } from "../harness/run-tool.ts";
 import type { Hold } from "../hold.ts";
 import { RunError } from "../run-error.ts";
 import { callTool } from "../tools/call-tool.ts";
-import { answerWhatIsSettled, callIdOf, callsOfLastReply, objectionToAgent } from "./answers.ts";
+import { answerWhatIsSettled, callIdOf, callsOfLastReply, refuseStrayToolRequests } from "./answers.ts";
 import { actedUnasked } from "./failures.ts";
+import { objectionToAgent } from "./guard.ts";
 import type { Question } from "./mailbox.ts";
 import { sendOnSideCall } from "./model-calls.ts";
 import type { Session } from "./session.ts";
@@ -23,12 +24,14 @@ export async function attendCall(hold: Hold, { call }: OpenCall): Promise<void> 
   const { signal, watchdog, outside: session } = hold;
   const first = (): OpenCall | undefined => hold.context.openCalls.find((open) => open.call.id === call.id);
   const isAtWork = (): boolean => first() !== undefined && !first()?.approval;
+  const isToStop = (): boolean => signal.aborted || isPaused(hold.context);
   if (session) {
     const endExcuse = excuseCommand(hold, call.input);
     await watchdog
       .watch(async () => {
-        while (isAtWork() && !signal.aborted && !isPaused(hold.context) && (await attend(hold, session, signal)))
-          if (isAtWork()) await session.mailbox.news();
+        while (!isToStop() && (await attend(hold, session, signal)) && isAtWork()) {
+          if (!(await session.mailbox.news())) refuseStrayToolRequests(session);
+        }
       })
       .catch((error: unknown) => {
         if (!signal.aborted) throw error;
@@ -37,7 +40,7 @@ export async function attendCall(hold: Hold, { call }: OpenCall): Promise<void> 
   }
   const open = first();
   if (!open || open.approval) return;
-  if (session?.isPrompted && (signal.aborted || isPaused(hold.context))) await session.close();
+  if (isToStop()) await session?.close();
   hold.record(orphan(hold.context, open, watchdog.lapMs()));
 }
 
@@ -64,6 +67,12 @@ async function attend(hold: Hold, session: Session, signal: AbortSignal): Promis
   const { mailbox, callIds } = session;
   const openCall = (id: string | undefined): OpenCall | undefined =>
     hold.context.openCalls.find((open) => open.call.id === id && isAgentsCall(hold.context, open));
+  // Looked at first, so that every result that came before it is taken.
+  const hasMovedOn = mailbox.reports.some(
+    (report) =>
+      report.type === "ended" ||
+      (report.type === "said" && session.proxied !== "turns" && report.replyId !== session.lastReplyId),
+  );
 
   for (const question of mailbox.questions) {
     const open = openCall(callIdOf(hold, session, question));
@@ -89,17 +98,19 @@ async function attend(hold: Hold, session: Session, signal: AbortSignal): Promis
       return false;
     }
   }
-  return !mailbox.reports.some(({ type }) => type === "ended");
+  return !hasMovedOn;
 }
 
 async function rule(hold: Hold, question: Question, open: OpenCall): Promise<void> {
   const { id: callId, name, input } = open.call;
   if (open.approval) return;
-  const call = { ...question.call, input: { ...input, ...question.call.input } };
-  const objection = open.isApproved
-    ? undefined
-    : await objectionToAgent(hold, { ...call, kind: kindOf(call) ?? kindOf(open.call) });
-  if (!objection) {
+  // Either may show what the other leaves out: the call as the model made it, and as the agent asks for it.
+  const objection = await objectionToAgent(
+    hold,
+    { ...open.call, paths: question.call.paths },
+    { ...question.call, input: { ...input, ...question.call.input } },
+  );
+  if (!objection || (objection.verdict === "prompt" && open.isApproved)) {
     if (!open.started) hold.record({ type: "tool.started", data: { callId, name, repeatable: false } });
     await storeBeforeActing(hold);
     question.answer();

@@ -6,7 +6,7 @@ import { failed, interrupted } from "../harness/call-model.ts";
 import type { Hold } from "../hold.ts";
 import { RunError } from "../run-error.ts";
 import { redact } from "../tools/output/redact.ts";
-import { answerWhatIsSettled } from "./answers.ts";
+import { answerWhatIsSettled, refuseStrayToolRequests } from "./answers.ts";
 import type { HeldRequest } from "./held-request.ts";
 import { passOnFailure, sendOn, sendOnSideCall } from "./model-calls.ts";
 import { Session } from "./session.ts";
@@ -75,11 +75,12 @@ async function follow(hold: Hold, session: Session, turn: Turn, signal: AbortSig
       const { failure, answer } = closing;
       if (failure)
         throw new RunError({ ...failure, message: redact(failure.message, (await hold.confinement()).secrets) });
-      if (turn.hasReply || !session.wasRefused) return turn.record({ answer });
+      if (turn.hasReply || answer || !session.wasRefused) return turn.record({ answer });
       // Some agents stop at a refused call, and ACP gives a refusal no reason.
       session.wasRefused = false;
       session.prompt(["[Stint] Go on with your task.", ...failuresOfLastReply(hold.log.state)].join("\n\n"));
     } else if (closing || (isQuiet && turn.hasCalls)) return turn.record({ goesOn: true });
+    if (isQuiet) refuseStrayToolRequests(session);
     await answerWhatIsSettled(hold, session);
 
     for (const request of mailbox.modelRequests) {

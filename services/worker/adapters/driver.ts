@@ -3,6 +3,7 @@ import type { Environment } from "../../../infra/processes/environment.ts";
 import type { AnnouncedCall } from "../../../machines/adapters/calls.ts";
 import type { Report } from "../../../machines/adapters/reports.ts";
 import type { RunRequest, RunSetup } from "../../../schemas/run.ts";
+import type { Gateway } from "./gateway.ts";
 
 /** What a program is started for. */
 export interface Assignment {
@@ -12,8 +13,8 @@ export interface Assignment {
   /** The conversation to take up again, or a name for a new one where the program lets Stint choose. */
   sessionId: string;
   resumes: boolean;
-  /** Where the run's model and Stint's tools are, and the token that opens both. */
-  gateway: { url: string; mcpUrl: string; token: string };
+  /** Where the run's model and Stint's tools are. */
+  gateway: Gateway;
 }
 
 export interface Wires {

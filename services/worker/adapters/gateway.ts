@@ -1,13 +1,15 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { mkdtemp } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createSocketServer, type Server } from "node:net";
+import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { splitModelName } from "../../../infra/models/endpoint.ts";
 import { parseJson, readText } from "../../../infra/models/http.ts";
 import { RequestBody } from "../../../machines/adapters/wire.ts";
 import type { Provider } from "../../../schemas/credentials.ts";
-import type { Assignment } from "./driver.ts";
 import { HeldRequest, refuse } from "./held-request.ts";
 
 const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
@@ -18,7 +20,15 @@ const ROUTES: Record<Provider, Record<string, HeldRequest["api"] | undefined>> =
   openai: { "/v1/chat/completions": "chat", "/v1/responses": "responses" },
 };
 
-export type Gateway = Assignment["gateway"] & { close(): void };
+export interface Gateway {
+  url: string;
+  mcpUrl: string;
+  /** Opens both. */
+  token: string;
+  /** Also serves on a unix socket, which a sandbox with no network can be shown. Resolves with its path. */
+  openSocket(): Promise<string>;
+  close(): void;
+}
 
 interface Services {
   model: string;
@@ -48,7 +58,24 @@ export async function openGateway(services: Services): Promise<Gateway> {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { url, mcpUrl: `${url}/mcp`, token, close: () => server.close().closeAllConnections() };
+  let sockets: { folder: string; server: Server } | undefined;
+  return {
+    url,
+    mcpUrl: `${url}/mcp`,
+    token,
+    async openSocket() {
+      // Not TMPDIR or Stint's home, which can be too long for a socket's path.
+      const folder = await mkdtemp("/tmp/stint-gateway-");
+      sockets = { folder, server: createSocketServer((socket) => server.emit("connection", socket)) };
+      await once(sockets.server.listen(join(folder, "socket")), "listening");
+      return join(folder, "socket");
+    },
+    close() {
+      server.close().closeAllConnections();
+      sockets?.server.close();
+      if (sockets) rmSync(sockets.folder, { recursive: true, force: true });
+    },
+  };
 }
 
 function carries({ headers }: IncomingMessage, token: string): boolean {

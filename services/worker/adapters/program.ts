@@ -7,6 +7,7 @@ import { finishesWithin } from "../../../infra/async/pause.ts";
 import { splitModelName } from "../../../infra/models/endpoint.ts";
 import type { Environment } from "../../../infra/processes/environment.ts";
 import type { ProcessScope } from "../../../infra/processes/scope.ts";
+import type { Sandbox } from "../../../infra/sandbox/probe.ts";
 import { commandOf } from "../../../machines/adapters/support.ts";
 import { lastChars } from "../../../machines/text/cut.ts";
 import { PROVIDER_VARIABLES } from "../../../schemas/provider-variables.ts";
@@ -16,6 +17,7 @@ import { RunError } from "../run-error.ts";
 import { isWithin } from "../tools/files/resolve-inside.ts";
 import { Redactor } from "../tools/output/redact.ts";
 import { createScratchDir } from "../tools/output/scratch.ts";
+import { withGatewayInside } from "./bridges.ts";
 import type { Assignment, Driver } from "./driver.ts";
 import { exitedEarly, programMissing } from "./failures.ts";
 
@@ -40,7 +42,9 @@ export async function startProgram(hold: Hold, driver: Driver, assignment: Assig
   if (!file) throw new RunError(programMissing(request));
   // The agent could point anything in its own folders elsewhere.
   const isTrusted = (path: string): boolean => ![setup.root, platform.home.root].some((own) => isWithin(path, own));
-  confinement.reveal([file, process.execPath, ...words].filter(isTrusted).flatMap(filesOfProgram));
+  const socket = request.settings.network === "off" ? await socketFor(assignment, confinement.sandbox) : undefined;
+  const programs = [file, process.execPath, ...words].filter(isTrusted).flatMap(filesOfProgram);
+  confinement.reveal(socket ? [...programs, socket] : programs);
 
   const { home } = confinement.privateFolders;
   const logPath = join(platform.home.root, "logs", `${request.runId}.log`);
@@ -48,12 +52,8 @@ export async function startProgram(hold: Hold, driver: Driver, assignment: Assig
   for (const folder of [home, dirname(logPath)]) await mkdir(folder, { recursive: true, mode: 0o700 });
   const launch = driver.launch(assignment);
   const env = { ...launch.env, ...accessEnvironment(assignment, platform.env), ...confinement.env, HOME: home };
-  const started = await hold.processes.startProgram({
-    file,
-    args: [...words, ...launch.args],
-    cwd: setup.workdir,
-    env,
-  });
+  const command = { file, args: [...words, ...launch.args], cwd: setup.workdir, env };
+  const started = await hold.processes.startProgram(socket ? withGatewayInside(command, gateway.url, socket) : command);
 
   const lastWords = keepLog(started.stderr, logPath, [...confinement.secrets, gateway.token]);
   const drained = Promise.allSettled([started.stdout, started.stderr].map((pipe) => once(pipe, "close")));
@@ -62,6 +62,13 @@ export async function startProgram(hold: Hold, driver: Driver, assignment: Assig
     return exitedEarly(request, exitCode, lastWords(), logPath);
   });
   return { ...started, logPath, gone };
+}
+
+/** Seatbelt has no loopback of its own to put the gateway on. */
+function socketFor({ request, gateway }: Assignment, sandbox: Sandbox): Promise<string> {
+  if (sandbox.kind === "bubblewrap") return gateway.openSocket();
+  const message = `With network: off, ${request.adapter} needs bubblewrap to reach its model. Turn the network on, or use the harness.`;
+  throw new RunError({ family: "sandboxInfrastructure", code: "sandbox_needed", message });
 }
 
 /** The proxy stands in for the provider, and the run's token for the key. */

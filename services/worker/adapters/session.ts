@@ -35,8 +35,8 @@ export class Session {
   isPrompted = false;
   /** Once its calls go through the proxy, their usage is not taken from its own word, nor its turns once they do. */
   proxied: "nothing" | "calls" | "turns" = "nothing";
-  /** The last reply whose usage, as the agent told it, was counted. */
-  countedReplyId: string | undefined;
+  /** Its own name for the last reply that it told of. */
+  lastReplyId: string | undefined;
   /** True from a refused call until the next reply. */
   wasRefused = false;
   readonly #hold: Hold;

@@ -6,7 +6,9 @@ import {
   type ToldReply,
   withPiece,
 } from "../../../machines/adapters/reports.ts";
+import { withUniqueCallIds } from "../../../machines/context/call-ids.ts";
 import { estimateUsage } from "../../../machines/context/estimate.ts";
+import { emptyConversation } from "../../../machines/context/state.ts";
 import { setupIn } from "../../../machines/run/context.ts";
 import { noSpend } from "../../../machines/run/spend.ts";
 import type { ReplyPart } from "../../../schemas/conversation.ts";
@@ -64,7 +66,7 @@ export class Turn {
     const hasCalls = callsIn({ parts }).length > 0;
     const data = {
       ...(await priceOf(hold, usage)),
-      parts: parts.map((part) => this.#forJournal(part)),
+      parts: withUniqueCallIds(emptyConversation, parts).map((part) => this.#forJournal(part)),
       truncated: this.#proxied?.truncated ?? false,
       finale: this.isFinale || undefined,
       goesOn: (!hasCalls && (goesOn || hold.context.untold.length > session.told)) || undefined,
@@ -80,7 +82,8 @@ export class Turn {
     const isOld = (id: string): boolean => callsOfLastReply(this.#hold).some((call) => call.id === id);
     if (report.type === "finished") return callsIn(this.#told).some(({ id }) => id === report.callId);
     if (report.type === "said") {
-      if (report.part.type === "toolCall" && isOld(report.part.id)) return false;
+      if (report.part.type === "toolCall" && isOld(report.part.id) && report.replyId === this.#session.lastReplyId)
+        return false;
       if (isOfAnotherReply(this.#told, report)) return true;
       this.#told = withPiece(this.#told, report);
       if (report.part.type !== "toolCall")
@@ -91,8 +94,10 @@ export class Turn {
     const { call } = report;
     const { questions, toolRequests } = this.#session.mailbox;
     const isWaiting = [...questions, ...toolRequests].some((each) => each.call.id === call.id);
-    if (!isWaiting || isOld(call.id) || this.#session.awaitsResultOf(call.name)) return false;
-    const announced = callsIn(this.#told).find(({ id, name }) => id === call.id || this.#plain(name) === call.name);
+    const told = callsIn(this.#told);
+    if (!isWaiting || (told.length === 0 && (isOld(call.id) || this.#session.awaitsResultOf(call.name)))) return false;
+    const isOverMcp = [...toolRequests].some((each) => each.call.id === call.id);
+    const announced = isOverMcp ? (told.find(({ name }) => this.#plain(name) === call.name) ?? told.at(-1)) : undefined;
     const part = { ...call, id: announced?.id ?? call.id };
     this.#told = withPiece(this.#told, { type: "said", part, replyId: this.#told.replyId });
     return true;
@@ -102,8 +107,8 @@ export class Turn {
     const session = this.#session;
     const { replyId, usage } = this.#told;
     const parts = this.hasReply || !answer ? this.#told.parts : [{ type: "text", text: answer } as const];
-    const isCounted = session.proxied !== "nothing" || (replyId !== undefined && replyId === session.countedReplyId);
-    session.countedReplyId = replyId;
+    const isCounted = session.proxied !== "nothing" || (replyId !== undefined && replyId === session.lastReplyId);
+    session.lastReplyId = replyId;
     this.#hold.live.endStep();
     if (isCounted || parts.length === 0) return { parts, usage: noSpend(true).usage };
     return { parts, usage: usage ?? estimateUsage(this.#hold.log.state.conversation, parts) };

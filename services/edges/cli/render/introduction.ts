@@ -15,7 +15,7 @@ export function introduce({ outcome, run, settings, place, worktree, sandbox }: 
   return [
     heading,
     `  agent    ${runs[0]?.agent.name}, in ${runs[0]?.mode} mode`,
-    `  model    ${settings.model}`,
+    `  model    ${settings.model}${settings.adapter === "harness" ? "" : `, through ${settings.adapter}`}`,
     `  limits   ${formatLimits(settings)}`,
     `  sandbox  ${sandbox}${settings.network === "off" ? ", with no network" : ""}`,
     `  folder   ${workdir} (${place.kind === "inPlace" ? "in place" : describeCopy(worktree)})`,
