@@ -3,23 +3,17 @@ import type { Plan } from "../../schemas/mode.ts";
 import type { PipelineRequest } from "../../schemas/pipeline.ts";
 import type { Step } from "../../schemas/settings/pipelines.ts";
 import { deriveId } from "../derive-id.ts";
-import { renderDeliverable } from "../run/contract.ts";
+import { proposalKeyOf, proposalOf, renderDeliverable } from "../run/contract.ts";
 
 /** The ids of the pipeline run that a run's plan becomes, and of its copy of the caller's key. */
 export function planIds(runId: string): { pipelineRunId: string; keyRef: string } {
   const pipelineRunId = deriveId("pipe", runId, "plan");
-  return { pipelineRunId, keyRef: deriveId("key", pipelineRunId) };
+  return { pipelineRunId, keyRef: proposalKeyOf(runId) };
 }
 
-/** A plan that is a step's answer is its own pipeline's to deal with. */
-export function proposedPlan({
-  settlesWork,
-  wake,
-  status,
-  deliverable,
-}: RunData<"AgentRunCompleted">): Plan | undefined {
-  const isProposed = settlesWork && !wake.pipelineRunId && status !== "cancelled";
-  return isProposed && deliverable?.kind === "plan" ? deliverable : undefined;
+export function proposedPlan(ending: RunData<"AgentRunCompleted">): Plan | undefined {
+  const proposal = proposalOf(ending);
+  return proposal?.kind === "plan" ? proposal : undefined;
 }
 
 /** An approval, and then the plan's steps. The model's words go in as inputs, so that none is read as an expression. */

@@ -1,4 +1,4 @@
-import type { NewRunEvent } from "../../schemas/events/run.ts";
+import type { NewRunEvent, RunData } from "../../schemas/events/run.ts";
 import type { Deliverable } from "../../schemas/mode.ts";
 import type { RunFailure, RunRequest } from "../../schemas/run.ts";
 import { deriveId } from "../derive-id.ts";
@@ -11,9 +11,20 @@ export function deliverableOf({ mode, depth }: Pick<RunRequest, "mode" | "depth"
   return depth === 0 ? MODES[mode].owes : undefined;
 }
 
-/** Names the copy of the caller's key that an orchestration keeps after its run's own is forgotten. */
-export function deliverableKeyOf({ rootRunId, credentialRef }: RunRequest): string | undefined {
-  return credentialRef && deriveId("key", rootRunId, "deliverable");
+/** A plan or an orchestration that a person is now asked to approve. One that is a step's answer is its pipeline's. */
+export function proposalOf({
+  settlesWork,
+  wake,
+  status,
+  deliverable,
+}: RunData<"AgentRunCompleted">): Deliverable | undefined {
+  const isProposed = settlesWork && !wake.pipelineRunId && status !== "cancelled";
+  return isProposed && deliverable?.kind !== "review" ? deliverable : undefined;
+}
+
+/** Names the copy of the caller's key that a run's proposal keeps after the run's own is forgotten. */
+export function proposalKeyOf(runId: string): string {
+  return deriveId("key", runId, "proposal");
 }
 
 export function stillOwed(run: RunContext): ModeProfile["owes"] {

@@ -69,7 +69,13 @@ export type StartedRun = z.infer<typeof StartedRun>;
 export const MessageOutcome = z.union([
   StartedRun,
   z.object({ outcome: z.literal("command"), spaceId: Id, text: z.string() }),
-  z.object({ outcome: z.literal("goal"), spaceId: Id, goalId: Id, runId: Id.describe("Its first segment.") }),
+  z.object({
+    outcome: z.literal("goal"),
+    spaceId: Id,
+    goalId: Id,
+    runId: Id.describe("Its first segment."),
+    first: StartedRun,
+  }),
 ]);
 export type MessageOutcome = z.infer<typeof MessageOutcome>;
 

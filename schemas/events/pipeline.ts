@@ -14,7 +14,7 @@ import { Value, Values } from "../settings/pipelines.ts";
 import { Spend } from "../usage.ts";
 import { approvalEvents } from "./approval.ts";
 import { type Dated, type EventOf, fact } from "./catalogue.ts";
-import { spaceEvents } from "./space.ts";
+import { keyEvents } from "./sponsor.ts";
 import { timerEvents } from "./timer.ts";
 import { workEvents } from "./work.ts";
 
@@ -71,7 +71,7 @@ export const pipelineEvents = {
     data: PipelineCaller,
     published: PipelineCaller.pick({ askedBy: true }),
   },
-  "keys.released": spaceEvents["keys.released"],
+  ...keyEvents,
   ...timerEvents,
   ...workEvents,
   ...approvalEvents,

@@ -1,7 +1,7 @@
 import type { Platform } from "../../infra/platform.ts";
 import { releaseSlots, slotsEntity } from "../../machines/agent/slots.ts";
-import { planIds, proposedPlan } from "../../machines/pipeline/plan.ts";
 import { requestIn } from "../../machines/run/context.ts";
+import { proposalKeyOf, proposalOf } from "../../machines/run/contract.ts";
 import { endWithContinuation } from "../../machines/run/ending.ts";
 import { phaseOf, runEntity } from "../../machines/run/machine.ts";
 import { closeChain, reportDetached } from "../../machines/space/close.ts";
@@ -28,14 +28,14 @@ export async function passOnResult(platform: Platform, ending: Ending, origin: O
     const outlivedParent = parent.context.result?.continuesAs === runId;
     if (!outlivedParent || ending.depth > 0) return;
   }
-  if (proposedPlan(ending)) await keepKeyForPlan(platform, runId);
+  if (proposalOf(ending)) await keepKeyForProposal(platform, runId);
   await entities.update(spaceEntity, spaceId, origin, (space) => closeChain(space, ending));
 }
 
-/** The space is about to forget the caller's key, which the plan's steps will need. */
-async function keepKeyForPlan({ entities, credentials }: Platform, runId: string): Promise<void> {
+/** The space is about to forget the caller's key, which the proposed steps or tickets will need. */
+async function keepKeyForProposal({ entities, credentials }: Platform, runId: string): Promise<void> {
   const { credentialRef } = requestIn((await entities.load(runEntity, runId)).context);
-  if (credentialRef) await credentials.copyCaller(credentialRef, planIds(runId).keyRef);
+  if (credentialRef) await credentials.copyCaller(credentialRef, proposalKeyOf(runId));
 }
 
 async function reportToDelegator(

@@ -16,7 +16,7 @@ import {
   viewOf,
 } from "../../machines/orchestration/machine.ts";
 import { requestIn } from "../../machines/run/context.ts";
-import { deliverableKeyOf } from "../../machines/run/contract.ts";
+import { proposalKeyOf, proposalOf } from "../../machines/run/contract.ts";
 import { runEntity } from "../../machines/run/machine.ts";
 import { notice } from "../../machines/space/dispatch.ts";
 import { spaceEntity } from "../../machines/space/space.ts";
@@ -31,14 +31,19 @@ import { createTicket } from "../common/tickets.ts";
 const CANCELLED = "Its orchestration was cancelled.";
 
 export async function proposeOrchestration(
-  { entities }: Platform,
-  { runId, workspace, spaceId, agent, deliverable }: RunData<"AgentRunCompleted">,
+  { entities, credentials }: Platform,
+  ending: RunData<"AgentRunCompleted">,
   origin: Origin,
 ): Promise<void> {
-  if (deliverable?.kind !== "orchestration") return;
-  const request = requestIn((await entities.load(runEntity, runId)).context);
-  const sponsor = { ...sponsorIn(request), credentialRef: deliverableKeyOf(request) };
+  const { runId, workspace, spaceId, agent } = ending;
+  const deliverable = proposalOf(ending);
   const orchestrationId = deriveId("orch", runId);
+  if (deliverable?.kind !== "orchestration") return;
+  if ((await entities.load(orchestrationEntity, orchestrationId)).value !== "new") return;
+  const lent = sponsorIn(requestIn((await entities.load(runEntity, runId)).context));
+  // If the original is gone by now, the dispatcher made this same copy before it let go of it.
+  if (lent.credentialRef) await credentials.copyCaller(lent.credentialRef, proposalKeyOf(runId));
+  const sponsor = { ...lent, credentialRef: lent.credentialRef && proposalKeyOf(runId) };
   const proposal = { ...deliverable, orchestrationId, workspace, spaceId, runId, sponsor };
   await entities.update(orchestrationEntity, orchestrationId, origin, (now) => propose(now, proposal, agent.name));
 }

@@ -17,11 +17,11 @@ export function startTicketKeeper(platform: Platform): Promise<Service> {
 
   return startReactor("ticket-keeper", platform, {
     async AgentRunCompleted({ data: ending, time }, origin) {
-      const { runId, settlesWork, wake, mode } = ending;
+      const { runId, settlesWork, wake } = ending;
       if (!settlesWork) return;
       if (wake.ticketId) await entities.update(ticketEntity, wake.ticketId, origin, (now) => settle(now, ending, time));
       if (wake.followUpId) await followUpEnded(platform, wake.followUpId, runId, origin);
-      if (mode === "orchestrate") await proposeOrchestration(platform, ending, origin);
+      await proposeOrchestration(platform, ending, origin);
     },
     TicketCreated: tendItsTicket,
     TicketMoved: tendItsTicket,

@@ -7,7 +7,7 @@ import { reportOn, runSummaryEntity } from "../../../machines/run/report.ts";
 import { pendingLog } from "../../../machines/run/run-log.ts";
 import { identityFor } from "../../../machines/space/request.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
-import type { MessageOutcome } from "../../../schemas/api/runs.ts";
+import type { MessageOutcome, StartedRun } from "../../../schemas/api/runs.ts";
 import { reportRun } from "./find-run.ts";
 import type { Accepted } from "./send-message.ts";
 
@@ -19,7 +19,17 @@ export async function describeStart(
   workspace: string,
   accepted: Accepted,
 ): Promise<MessageOutcome> {
-  if (accepted.outcome === "command" || accepted.outcome === "goal") return accepted;
+  if (accepted.outcome === "command") return accepted;
+  if (accepted.outcome !== "goal") return describeRun(platform, workspace, accepted);
+  const { order, ...goal } = accepted;
+  return { ...goal, first: await describeRun(platform, workspace, { ...goal, outcome: "started", order }) };
+}
+
+async function describeRun(
+  platform: Platform,
+  workspace: string,
+  accepted: Exclude<Accepted, { outcome: "command" | "goal" }>,
+): Promise<StartedRun> {
   const { entities } = platform;
   const { outcome, runId, spaceId, order, steeringId } = accepted;
   const isThere = async (): Promise<boolean> => (await entities.load(runSummaryEntity, runId)).log !== undefined;

@@ -31,7 +31,7 @@ interface Reached {
 
 export type Accepted = { spaceId: string } & (
   | { outcome: "command"; text: string }
-  | { outcome: "goal"; goalId: string; runId: string }
+  | { outcome: "goal"; goalId: string; runId: string; order: WorkOrder }
   | Reached
 );
 
@@ -105,7 +105,9 @@ export async function sendMessage(platform: Platform, request: StartRun): Promis
     at: new Date().toISOString(),
   };
   const space = await store(platform, post, request);
-  return goal ? { outcome: "goal", spaceId, goalId: goal.goalId, runId } : { spaceId, ...outcomeOf(space, order) };
+  return goal
+    ? { outcome: "goal", spaceId, goalId: goal.goalId, runId, order }
+    : { spaceId, ...outcomeOf(space, order) };
 }
 
 export async function findEarlier(

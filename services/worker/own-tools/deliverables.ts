@@ -1,7 +1,6 @@
-import { deliverableKeyOf, deliverableOf, faultInGraph } from "../../../machines/run/contract.ts";
+import { deliverableOf, faultInGraph } from "../../../machines/run/contract.ts";
 import { type Deliverable, isTooLarge, Orchestration, Plan, Review } from "../../../schemas/mode.ts";
 import type { RunRequest } from "../../../schemas/run.ts";
-import { copyOf } from "../../common/sponsors.ts";
 import type { Hold } from "../hold.ts";
 import { defineOwnTool, type OwnTool } from "./own-tool.ts";
 
@@ -30,13 +29,8 @@ export const proposeOrchestration = defineOwnTool({
   name: "propose_orchestration",
   description: "Hand in the tickets that you propose. Once a person approves, they are created and assigned.",
   input: Orchestration,
-  async run(proposal, { hold }) {
-    const { request, bench } = hold;
-    const reply = submit(hold, { kind: "orchestration", ...proposal }, faultIn(proposal.tickets, request));
-    const ref = deliverableKeyOf(request);
-    if (ref) await bench.platform.store.outages.waitOut(() => copyOf(bench.platform, request.credentialRef)(ref));
-    return reply;
-  },
+  run: (proposal, { hold }) =>
+    submit(hold, { kind: "orchestration", ...proposal }, faultIn(proposal.tickets, hold.request)),
 });
 
 function faultIn(

@@ -80,6 +80,7 @@ test("a goal survives a restart of everything, and overshoots by no more than th
   await midway.opened;
 
   await stint.runtime.stop();
+  await stint.nats.kill();
   await stint.nats.restart();
   stint.runtime = await startRuntime({
     env: stint.env,

@@ -120,7 +120,7 @@ test("followUp: a heartbeat beats in one space with the stored key, until it lea
 });
 
 test("recovery: a ticket's run whose endpoint was down is dispatched again with its lineage", async () => {
-  const maintenance = { status: 200, body: "Back soon." };
+  const maintenance = { status: 200, body: "<html>Back soon.</html>" };
   const script: Script = (request) => (reasonOf(request) === "recovery" ? showsEnvironment(request) : maintenance);
   const { model, ticketId, workspace, runs } = await fileTicket(stint, script);
   await expect

@@ -109,8 +109,8 @@ export async function watchStart(
   if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);
   if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
   if (started.outcome === "goal") {
-    const { goalId, spaceId } = started;
-    say(`Goal ${goalId} in space ${spaceId}`);
+    const { goalId, first } = started;
+    say(`Goal ${goalId}\n${introduce(first)}`);
     if (!options.detach) return followGoal(client, goalId, { json: options.json, steps: true });
     return options.json ? printJson(started) : print(goalId);
   }

@@ -1,0 +1,44 @@
+import { beforeAll, expect, test } from "vitest";
+import { openHome } from "../../infra/home.ts";
+import { useCli } from "../support/cli.ts";
+import { read, repository, useTemporaryFolders } from "../support/repositories.ts";
+import { seedPglite } from "../support/servers.ts";
+import { bash, call, scripted } from "../support/stint.ts";
+
+const cli = useCli();
+useTemporaryFolders();
+beforeAll(() => seedPglite(openHome(cli.env.STINT_HOME).servers));
+
+test("a ticket fails with a bad key, is retried with a good one, and its work is applied", async () => {
+  const cwd = repository({ "a.txt": "old\n" });
+  const [refusing, working] = [
+    await scripted([{ status: 401 }]),
+    await scripted([bash("echo new > a.txt"), "Mended."]),
+  ];
+
+  const create = ["ticket", "create", "Mend a.txt", "--agent", "default", "--id", "mend", "--wait", "--json"];
+  const failed = await cli.stint(create, { cwd, env: refusing.env });
+  expect(failed.exitCode).toBe(1);
+  const { runId } = JSON.parse(failed.stdout).runs[0];
+
+  expect(await cli.stint(["retry", runId], { cwd, env: working.env })).toMatchObject({
+    exitCode: 0,
+    stdout: "Mended.",
+  });
+  expect(await cli.stint(["ticket", "wait", "mend"], { cwd })).toMatchObject({ exitCode: 0, stdout: "Mended." });
+  expect(read(cwd, "a.txt")).toBe("old\n");
+  await cli.stint(["apply", runId], { cwd });
+  expect(read(cwd, "a.txt")).toBe("new\n");
+});
+
+test("stint run follows a goal to its end, and says by its exit code whether it was reached", async () => {
+  const { env } = await scripted(["Halfway.", call("complete_goal", { summary: "Reached." }), "Not yet."]);
+
+  const reached = await cli.stint(["run", "--in-place", "/goal Get there."], { env });
+  const exhausted = await cli.stint(["run", "--in-place", "--json", "/goal --max 1 Get further."], { env });
+
+  expect(reached).toMatchObject({ exitCode: 0, stdout: "Reached." });
+  expect(reached.stderr).toMatch(/Segment 1[^]*Halfway\.[^]*Segment 2[^]*completed: 2 segments/);
+  expect(exhausted.exitCode).toBe(3);
+  expect(await cli.json(["goal", "ls"])).toMatchObject([JSON.parse(exhausted.stdout), { status: "completed" }]);
+});
