@@ -14,7 +14,7 @@ interface FollowUpContext {
 }
 
 /** An agent's heartbeat, or the one follow-up that it has in a space. The next time can be set while a run is at work. */
-const followUpMachine = setup({
+export const followUpMachine = setup({
   types: { context: {} as FollowUpContext, events: {} as FollowUpEvent },
 }).createMachine({
   id: "followUp",

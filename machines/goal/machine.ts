@@ -62,7 +62,7 @@ const whileOpen = {
 };
 
 /** A goal's life. A segment may still end after the goal has, and its cost counts all the same. */
-const goalMachine = setup({
+export const goalMachine = setup({
   types: { context: {} as GoalContext, events: {} as GoalEvent },
   actions: { note: assign(({ context, event }) => changesFor(context, event)) },
   guards: { isEndingAs: ({ event }, status: GoalEnding) => event.type === "GoalEnded" && event.data.status === status },

@@ -21,7 +21,7 @@ function endsAs<Status extends OrchestrationStatus>(
   return statuses.map((target) => ({ guard: { type: "isEndingAs", params: target }, target }));
 }
 
-const orchestrationMachine = setup({
+export const orchestrationMachine = setup({
   types: { context: {} as OrchestrationContext, events: {} as OrchestrationEvent },
   guards: {
     isEndingAs: ({ event }, status: OrchestrationStatus) =>

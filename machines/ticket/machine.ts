@@ -15,7 +15,7 @@ function movesTo(...targets: TicketStatus[]): {
 }
 
 /** A ticket's life. A move that is not drawn here is illegal. */
-const ticketMachine = setup({
+export const ticketMachine = setup({
   types: { context: {} as TicketContext, events: {} as TicketEvent },
   actions: { note: assign(({ context, event }) => ({ ...changesFor(context, event), updatedAt: event.at })) },
   guards: {

@@ -76,8 +76,8 @@ export const replayRoutes = {
     streams: true,
   },
   "GET /v1/machines/{name}": {
-    summary: "Get the states and transitions of a machine that a timeline speaks of.",
-    params: z.object({ name: z.enum(["run", "liveness"]) }),
+    summary: "Get the states and transitions of a machine.",
+    params: z.object({ name: z.enum(["run", "liveness", "followUp", "goal", "orchestration", "pipeline", "ticket"]) }),
     response: MachineGraph,
   },
   "GET /v1/events": {

@@ -7,11 +7,9 @@ import type { Message } from "../../schemas/conversation.ts";
 import { cliPath } from "../support/cli.ts";
 import { git, repository, write } from "../support/repositories.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
-import { built } from "./built.ts";
+import { built, defineTool, startBuiltStint, z } from "./built.ts";
 import { modelStep, toolStep } from "./workload.ts";
 
-const { defineTool, startStint, z } =
-  await built<typeof import("../../services/edges/library/index.ts")>("services/edges/library/index");
 const { RequestDigests } = await built<typeof import("../../machines/replay/digest.ts")>("machines/replay/digest");
 const { takeCheckpoint } =
   await built<typeof import("../../infra/worktrees/checkpoint.ts")>("infra/worktrees/checkpoint");
@@ -45,7 +43,7 @@ async function measure(name: string, rounds: number, work: (round: number) => un
 async function measureReplay() {
   let turn = 0;
   const input = z.object({ turn: z.number() });
-  const stint = await startStint({
+  const stint = await startBuiltStint({
     env: { PATH: process.env.PATH, STINT_HOME: join(base, "home") },
     tools: [defineTool({ name: "effect", description: "Has an effect.", input, readOnly: false, run: toolStep })],
     models: {

@@ -1,11 +1,16 @@
 import { fileTypeFromBuffer } from "file-type";
 import { nameOf } from "../../../../infra/journal/address.ts";
+import { followUpMachine } from "../../../../machines/follow-up/machine.ts";
+import { goalMachine } from "../../../../machines/goal/machine.ts";
 import { livenessMachine } from "../../../../machines/liveness/liveness.ts";
+import { orchestrationMachine } from "../../../../machines/orchestration/machine.ts";
+import { pipelineMachine } from "../../../../machines/pipeline/machine.ts";
 import { graphOf } from "../../../../machines/replay/graph.ts";
 import { requestAt } from "../../../../machines/replay/moment.ts";
 import { detailOf } from "../../../../machines/replay/replay.ts";
 import { verifyChain } from "../../../../machines/replay/verify.ts";
 import { runMachine } from "../../../../machines/run/machine.ts";
+import { ticketMachine } from "../../../../machines/ticket/machine.ts";
 import type { replayRoutes } from "../../../../schemas/api/replay.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { storedJournals } from "../../../common/journals.ts";
@@ -16,7 +21,15 @@ import { forkRun } from "../replay/fork-run.ts";
 import { readPublicEvents, typesIn } from "../replay/public-events.ts";
 import { chainOf, openReplay } from "../replay/replays.ts";
 
-const MACHINES = { run: runMachine, liveness: livenessMachine };
+const MACHINES = {
+  run: runMachine,
+  liveness: livenessMachine,
+  followUp: followUpMachine,
+  goal: goalMachine,
+  orchestration: orchestrationMachine,
+  pipeline: pipelineMachine,
+  ticket: ticketMachine,
+};
 
 export const replayHandlers: Handlers<keyof typeof replayRoutes> = {
   async "GET /v1/runs/{runId}/timeline"({ params, query }, { platform }) {
