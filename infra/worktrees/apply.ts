@@ -16,7 +16,7 @@ export type Applied = {
   leftBehind: string[];
 };
 
-export class MergeConflict extends StintError {
+class MergeConflict extends StintError {
   readonly paths: string[];
 
   constructor(paths: string[]) {

@@ -9,7 +9,7 @@ import { type Bytes, type Git, git, gitLine, joinRecords, sealedGit, splitRecord
 const RAW_BYTES = "* -text -ident -filter -working-tree-encoding\n";
 
 /** A git directory with nothing in it but `settings`. */
-export async function makeGitDir(gitDir: string, objectFormat: string, settings: string): Promise<void> {
+async function makeGitDir(gitDir: string, objectFormat: string, settings: string): Promise<void> {
   await Promise.all(["objects/pack", "refs", "info"].map((name) => mkdir(join(gitDir, name), { recursive: true })));
   const format = `[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = ${objectFormat}\n`;
   await writeFile(join(gitDir, "config"), format + settings);

@@ -31,7 +31,9 @@ const AGENT = {
 };
 
 const WORKSPACE = {
-  ...harmless("workspace max_turns_ceiling publish_steps team_brief personas git_email_domain budget_policy embedding_model"),
+  ...harmless(
+    "workspace max_turns_ceiling publish_steps team_brief personas git_email_domain budget_policy embedding_model",
+  ),
   guardrails: withoutLoosening,
   worktrees: only(harmless("backend")),
   models: each(only(MODEL_PROFILE)),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { WorkspaceSettings } from "../settings/workspace.ts";
-import type { Dated, EventOf } from "./catalogue.ts";
+import type { EventOf } from "./catalogue.ts";
 
 export const workspaceEvents = {
   "settings.applied": {
@@ -11,4 +11,3 @@ export const workspaceEvents = {
 };
 
 export type NewWorkspaceEvent = EventOf<typeof workspaceEvents>;
-export type WorkspaceEvent = Dated<NewWorkspaceEvent>;

@@ -64,8 +64,9 @@ try {
   const request = { ...own, root, readOnly: false, hidden: [stintHome, source], network: true };
   const policy = preparePolicy(request);
   const command = { file: "bash", args: ["-c", "true"], cwd: root };
+  // With a socket as its input, bash takes itself for a remote shell and reads ~/.bashrc.
   const run = ({ file, args }: { file: string; args: string[] }) =>
-    execFileSync(file, args, { cwd: root, env: { PATH: process.env.PATH } });
+    execFileSync(file, args, { cwd: root, stdio: "ignore", env: { PATH: process.env.PATH } });
   await compare(200, {
     "bare command": () => run(command),
     [`in ${sandbox.kind}, ${policy.rules.length} rules`]: () => run(wrap(sandbox, command, policy)),
