@@ -22,6 +22,7 @@ const request = {
   spaceId: "space_1",
   workspace: "acme",
   agent: { id: uuidOf("acme", "coder"), name: "coder" },
+  adapter: "harness",
   mode: "review",
   depth: 0,
   askedBy: "lead",
