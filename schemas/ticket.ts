@@ -32,7 +32,7 @@ export const TicketDraft = z.object({
   orchestrationId: Id.optional(),
 });
 
-export const TicketRun = z.object({
+const TicketRun = z.object({
   runId: Id,
   reason: Wake.shape.reason,
   status: EndStatus.optional().describe("Absent until it has ended."),

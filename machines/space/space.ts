@@ -1,6 +1,7 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
 import type { Author, NewSpaceEvent, SpaceMessage, SpaceOptions, WorkOrder } from "../../schemas/events/space.ts";
+import { decideInTurn } from "../in-turn.ts";
 import { lastChars } from "../text/cut.ts";
 import { allWork, currentChain, isFinished, type RecentMessage, type Space, type Work } from "./state.ts";
 
@@ -31,17 +32,7 @@ export const spaceEntity: Entity<"space", Space> = {
   evolve: evolveSpace,
 };
 
-type Decision = (space: Space) => NewSpaceEvent[];
-
-/** Makes decisions one after another, each on the state that those before it leave. They share one commit. */
-export function inTurn(space: Space, ...decisions: Decision[]): NewSpaceEvent[] {
-  let state = space;
-  return decisions.flatMap((decide) => {
-    const events = decide(state);
-    state = events.reduce(evolveSpace, state);
-    return events;
-  });
-}
+export const inTurn = decideInTurn<Space, NewSpaceEvent>(evolveSpace);
 
 function evolveSpace(space: Space, event: NewSpaceEvent): Space {
   switch (event.type) {

@@ -70,8 +70,16 @@ async function printResult(client: StintClient, runId: string, options: JsonOpti
   if (!options.json) say(formatEnding(report));
   if (!options.json && report.denied.length > 0)
     say(`Guardrails refused ${counted(report.denied.length, "call")}. See why with: stint logs ${runId}`);
+  if (!options.json && hasProposed(report)) say("It starts once you approve it. See: stint approvals");
   if (canGoOn(report)) say(`Go on with: stint run --space ${report.spaceId} "continue"`);
   process.exitCode = exitCodeOf(report);
+}
+
+function hasProposed({ status, runs: [run] }: RunReport): boolean {
+  const proposes = run?.mode === "plan" || run?.mode === "orchestrate";
+  return (
+    proposes && run.delivered === true && run.relation === "root" && !run.wake.pipelineRunId && status !== "cancelled"
+  );
 }
 
 function canGoOn({ status }: RunReport): boolean {

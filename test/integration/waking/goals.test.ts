@@ -39,7 +39,7 @@ async function startGoal(prompt: string, script: Script, defaults: AgentLayer = 
     model,
     show,
     send: (verb: "pause" | "resume" | "cancel") => stint.client.call(`POST /v1/goals/{goalId}/${verb}`, { params }),
-    async ended() {
+    ended: async () => {
       for await (const _progress of stint.client.stream("GET /v1/goals/{goalId}/stream", { params }));
       return show();
     },

@@ -34,13 +34,13 @@ test("an assigned ticket runs with its caller's key, is settled by the run, and 
 
 test("an illegal move, an unknown agent and a missing key are refused, and change nothing", async () => {
   const { params, ticketId, credentials } = await fileTicket(stint, ["Done."], { assignee: undefined });
-  const assign = (body: { assignee: string }) =>
+  const assign = (body: { assignee: string; credentials?: typeof credentials }) =>
     stint.client.call("POST /v1/tickets/{ticketId}/assign", { params, body });
 
   await expect(
     stint.client.call("POST /v1/tickets/{ticketId}/move", { params, body: { status: "done" } }),
   ).rejects.toThrow("is backlog, and cannot become done. Move it to: open, cancelled.");
-  await expect(assign({ assignee: "nobody", ...{ credentials } })).rejects.toMatchObject({ code: "agent_unknown" });
+  await expect(assign({ assignee: "nobody", credentials })).rejects.toMatchObject({ code: "agent_unknown" });
   await expect(assign({ assignee: "coder" })).rejects.toMatchObject({ code: "missing_key" });
   expect(await showTicket(stint, ticketId)).toMatchObject({ status: "backlog", runCount: 0 });
 });

@@ -1,5 +1,5 @@
 import { text as readAll } from "node:stream/consumers";
-import { Argument, type Command } from "commander";
+import type { Command } from "commander";
 import type { Ticket, TicketStatus } from "../../../../schemas/ticket.ts";
 import type { StintClient } from "../../client/client.ts";
 import { userName } from "../caller.ts";
@@ -14,16 +14,6 @@ import { localWorkspace, noteWaiting } from "../workspace.ts";
 
 /** A status that is missing here waits for a person. */
 const EXIT_CODES: Partial<Record<TicketStatus, number>> = { done: 0, failed: EXIT_ERROR, cancelled: EXIT_CANCELLED };
-const STATUSES: TicketStatus[] = [
-  "backlog",
-  "open",
-  "inProgress",
-  "blocked",
-  "inReview",
-  "done",
-  "failed",
-  "cancelled",
-];
 const WAIT_OPTION = ["--wait", "wait until it has finished or needs a person"] as const;
 
 type AssignOptions = JsonOption & LimitOptions & { wait?: boolean };
@@ -92,7 +82,7 @@ export function addTicketCommands(program: Command): void {
       );
     });
   command("move", "change a ticket's status; that stops a run that is at work on it")
-    .addArgument(new Argument("<status>").choices(STATUSES))
+    .argument("<status>", "backlog, open, inProgress, blocked, inReview, done, failed or cancelled")
     .argument("[reason]")
     .action(async (ticketId: string, status: TicketStatus, reason: string | undefined, { json }: JsonOption) => {
       const request = { params: { ticketId }, body: { status, reason, author: userName() } };
