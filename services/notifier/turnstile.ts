@@ -1,7 +1,9 @@
 import type { Outcome } from "../../infra/nats/reactor.ts";
 
 const ATTEMPTS_AT_ONCE = 8;
-const MIN_SPACING_MS = 1;
+const SPACING_MS = 2;
+/** A shorter standstill may be this process's own, while it takes in a backlog. */
+const STUCK_MS = 1000;
 const MAX_WAIT_MS = 60_000;
 
 interface Line {
@@ -13,8 +15,7 @@ interface Line {
 
 /**
  * Lets a few attempts for each sink through at once, so that one which hangs cannot fill the notifier's hands.
- * The others go back to JetStream, spaced out by how long the line has stood still. That errs on the early side,
- * where one more refusal is cheap, and not on the late one, where a working sink would be left idle.
+ * The others go back to JetStream, and come again one by one: quickly while the line moves, slowly once it is stuck.
  */
 export class Turnstile {
   readonly #lines = new Map<string, Line>();
@@ -23,7 +24,8 @@ export class Turnstile {
     const now = performance.now();
     const line = this.#lines.get(sinkId) ?? { attempts: 0, lastEnteredAt: now, bookedUntil: now };
     if (line.attempts >= ATTEMPTS_AT_ONCE) {
-      const spacingMs = Math.max(MIN_SPACING_MS, (now - line.lastEnteredAt) / ATTEMPTS_AT_ONCE);
+      const stillMs = now - line.lastEnteredAt;
+      const spacingMs = stillMs < STUCK_MS ? SPACING_MS : stillMs / ATTEMPTS_AT_ONCE;
       line.bookedUntil = Math.min(Math.max(line.bookedUntil, now) + spacingMs, now + MAX_WAIT_MS);
       return { retryInMs: Math.ceil(line.bookedUntil - now) };
     }
