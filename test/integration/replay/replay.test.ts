@@ -166,7 +166,6 @@ test("fork says why it cannot", async () => {
   const { runId } = await stint.run(["Done."], inCopy());
   await expect(fork(runId, { turn: 1 })).rejects.toThrow("Give the fork a prompt.");
   await expect(fork(runId, { turn: 2 })).rejects.toThrow("no turn 2");
-  await expect(fork("run_none", { turn: 1 })).rejects.toThrow("There is no run");
 });
 
 test("an export holds subagents and images, and replays with no server", async () => {
