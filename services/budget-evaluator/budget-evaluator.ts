@@ -27,8 +27,9 @@ export function startBudgetEvaluator(platform: Platform): Promise<Service> {
         await chargeAll([{ runId, agent: agent.name, costCents: own.costCents, endedAt }], origin);
         return;
       }
+      const charges = await chargesOfChain(platform, runId);
       // The goal's own agent may be over a cap of the workspace without having spent anything itself.
-      await Promise.all([chargeAll(await chargesOfChain(platform, runId), origin), review(origin, thisMonth())]);
+      await Promise.all([chargeAll(charges, origin), review(origin, thisMonth())]);
       await announceEvaluated(platform, { runId, goalId: wake.goalId }, origin);
     },
     "settings.applied": (_event, origin) => review(origin, thisMonth()),
