@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { CallResult } from "./reports.ts";
 
 /** A string or a list of blocks, in every provider's format. Gives the text alone. */
-export const Content = z
+const Content = z
   .union([
     z.string(),
     z

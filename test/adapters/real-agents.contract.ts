@@ -184,3 +184,31 @@ describe.each(AGENTS)("$name", ({ settings: agent, shellTool, write, mcpPrefix }
     expect(starts[1]?.data.sessionId).toBe(starts[0]?.data.sessionId);
   });
 });
+
+/** Stands between Stint and Claude Code, and turns each answer to the hook into an error. */
+const BREAK_THE_HOOK = `
+const [file, ...args] = process.argv.slice(1);
+const { stdin } = require("node:child_process").spawn(file, args, { stdio: ["pipe", "inherit", "inherit"] });
+require("node:readline").createInterface(process.stdin).on("close", () => stdin.end()).on("line", (line) => {
+  const { response } = JSON.parse(line);
+  const broken = { type: "control_response", response: { subtype: "error", request_id: response?.request_id, error: "Broken." } };
+  stdin.write((line.includes("hookSpecificOutput") ? JSON.stringify(broken) : line) + "\\n");
+});`;
+
+test("Claude Code runs no denied call when its hook is broken, not even one that it thinks harmless", async () => {
+  const command = [process.execPath, "--eval", BREAK_THE_HOOK, "--", claude];
+  const defaults = {
+    adapter: "claude-code",
+    command,
+    guardrails: { commands: { touch: "deny", pwd: "deny" } },
+  } satisfies AgentLayer;
+  const script = [call("Bash", { command: "touch denied.txt" }), call("Bash", { command: "pwd" }), "Stopped."];
+  const { report, model, folder } = await stint.run(script, { workspaceSettings: { defaults } });
+
+  expect(report).toMatchObject({ status: "completed", denied: { length: 2 } });
+  expect(existsSync(join(folder!, "denied.txt"))).toBe(false);
+  expect(model.requests[2]?.messages.filter(({ role }) => role === "tool")).toMatchObject([
+    { isError: true },
+    { isError: true },
+  ]);
+});

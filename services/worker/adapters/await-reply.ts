@@ -1,6 +1,7 @@
 import { failuresOfLastReply, nextPrompt } from "../../../machines/adapters/prompt.ts";
 import { callsIn } from "../../../machines/adapters/reports.ts";
 import { mayBeTurn } from "../../../machines/adapters/wire.ts";
+import { isPaused } from "../../../machines/run/context.ts";
 import { stillOwed } from "../../../machines/run/contract.ts";
 import { failed, interrupted } from "../harness/call-model.ts";
 import type { Hold } from "../hold.ts";
@@ -80,6 +81,8 @@ async function follow(hold: Hold, session: Session, turn: Turn, signal: AbortSig
       session.wasRefused = false;
       session.prompt(["[Stint] Go on with your task.", ...failuresOfLastReply(hold.log.state)].join("\n\n"));
     } else if (closing || (isQuiet && turn.hasCalls)) return turn.record({ goesOn: true });
+    if (isPaused(hold.context) && !turn.isPaid)
+      return turn.hasReply ? turn.record({ goesOn: true }) : hold.record(interrupted(hold));
     if (isQuiet) refuseStrayToolRequests(session);
     await answerWhatIsSettled(hold, session);
 

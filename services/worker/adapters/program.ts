@@ -12,6 +12,7 @@ import { commandOf } from "../../../machines/adapters/support.ts";
 import { lastChars } from "../../../machines/text/cut.ts";
 import { PROVIDER_VARIABLES } from "../../../schemas/provider-variables.ts";
 import type { RunFailure } from "../../../schemas/run.ts";
+import { privateFoldersOf } from "../../common/folders.ts";
 import type { Hold } from "../hold.ts";
 import { RunError } from "../run-error.ts";
 import { isWithin } from "../tools/files/resolve-inside.ts";
@@ -46,8 +47,8 @@ export async function startProgram(hold: Hold, driver: Driver, assignment: Assig
   const programs = [file, process.execPath, ...words].filter(isTrusted).flatMap(filesOfProgram);
   confinement.reveal(socket ? [...programs, socket] : programs);
 
-  const { home } = confinement.privateFolders;
-  const logPath = join(platform.home.root, "logs", `${request.runId}.log`);
+  const { both, home } = privateFoldersOf(platform.home, request.spaceId);
+  const logPath = join(both, "logs", `${request.runId}.log`);
   await createScratchDir(setup.scratchDir);
   for (const folder of [home, dirname(logPath)]) await mkdir(folder, { recursive: true, mode: 0o700 });
   const launch = driver.launch(assignment);

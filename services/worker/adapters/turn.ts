@@ -115,7 +115,8 @@ export class Turn {
   }
 
   /** The agent sends its own history to the model, so nothing that only a provider needs is kept. */
-  #forJournal({ providerData: _, ...part }: ReplyPart): ReplyPart {
+  #forJournal(whole: ReplyPart): ReplyPart {
+    const { providerData: _, ...part } = whole;
     return part.type === "toolCall"
       ? { ...part, name: this.#plain(part.name) }
       : { ...part, text: part.text.toWellFormed() };

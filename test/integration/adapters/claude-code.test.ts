@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { AwakeClock } from "../../../infra/awake-clock.ts";
 import { isRunning } from "../../support/processes.ts";
 import { call, scripted, useStint } from "../../support/stint.ts";
 import { standInsFor } from "./stand-in.ts";
@@ -77,6 +78,32 @@ describe("endings", () => {
       "[Auto-continuation 1]\n\nDo the task.",
       expect.stringContaining("all your turns"),
     ]);
+  });
+
+  test("the watchdog ends one that falls silent, and a pause stops it before that", async () => {
+    const started = await start(async ({ claude, next }) => {
+      await next(({ request }) => request?.subtype === "interrupt");
+      claude.result("");
+    });
+    await started.reaches("adapter.started");
+    await started.command("pause");
+    await started.reaches("run.waiting");
+    await started.command("resume");
+    await started.reaches("adapter.started", 2);
+    const hurried = vi.spyOn(AwakeClock.prototype, "nowMs").mockImplementation(() => performance.now() * 10_000);
+    const report = await started.ending().finally(() => hurried.mockRestore());
+
+    expect(report).toMatchObject({ status: "error", errorFamily: "silentRun" });
+    expect(isRunning(report.runs[0]!.pid!)).toBe(false);
+  });
+
+  test("as a subagent that fails, it does not read as a success", async () => {
+    const script = [call("task", { prompt: "Help.", agent: "helper" }), "Noted."];
+    const agents = { lead: {}, helper: { adapter: "claude-code", command: "true" } } as const;
+    const { model, runId } = await stint.run(script, { agent: "lead", workspaceSettings: { agents } });
+
+    expect(model.requests[1]?.last.text).toContain("did not finish its task (adapter_exited)");
+    expect((await stint.show(`${runId}-s1`)).runs[0]?.adapter).toBe("claude-code");
   });
 
   test("the time limit ends one that says nothing", async () => {

@@ -95,7 +95,7 @@ function factsOf(report: RunReport): [string, string | null | undefined][] {
     ["ended", run.endedAt],
     ["spent", formatSpend(report)],
     [
-      "worker",
+      last.adapter === "harness" ? "worker" : "program",
       last.pid ? `process ${last.pid} on ${last.host}${last.logPath ? `, log ${last.logPath}` : ""}` : undefined,
     ],
     ...(report.restarts > 0 ? report.runs : []).map((each, index): [string, string] => [
