@@ -38,9 +38,9 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
       return kind === "interrupted" ? [] : [{ runId, type: "error", code, message, retryAt }];
     }
     case "tool.completed": {
-      const { callId, name, output, isError, sandboxViolation: message } = event.data;
+      const { callId, name, output, isError, attachments, sandboxViolation: message } = event.data;
       const violation: StreamItem[] = message ? [{ runId, type: "sandboxViolation", callId, message }] : [];
-      return [{ runId, type: "toolResult", callId, name, output, isError, partial: false }, ...violation];
+      return [{ runId, type: "toolResult", callId, name, output, isError, attachments, partial: false }, ...violation];
     }
     case "subagent.requested":
       return [debug(`Started subagent ${event.data.childRunId} (${event.data.agent.name}).`)];

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Attachment } from "../conversation.ts";
 import { Count, Id, Timestamp } from "../names.ts";
 import { EndStatus } from "../run.ts";
 import { Spend } from "../usage.ts";
@@ -16,6 +17,7 @@ export const StreamItem = z.discriminatedUnion("type", [
     name: z.string(),
     output: z.string(),
     isError: z.boolean(),
+    attachments: z.array(Attachment).optional(),
     partial,
   }),
   item.extend({ type: z.literal("usage"), ...Spend.shape }).describe("The totals of the chain so far."),

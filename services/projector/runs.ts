@@ -1,6 +1,7 @@
 import type { Transaction } from "kysely";
 import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
+import { searchable } from "../../infra/postgres/schema/runs.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
 import { pendingLog, runLogEntity } from "../../machines/run/run-log.ts";
 import { identityFor } from "../../machines/space/request.ts";
@@ -67,6 +68,8 @@ function rowOf(log: RunLog, exists: boolean): Tables["stint_runs"] {
     workspace: log.workspace,
     space_id: log.spaceId,
     agent: log.agent.name,
+    parent_id: log.parentRunId ?? log.retry?.parentRunId ?? null,
+    search_text: searchable(`${log.runId} ${log.task}`),
     status: log.status,
     requested_at: log.requestedAt,
     exists,

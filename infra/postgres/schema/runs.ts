@@ -8,6 +8,9 @@ export interface RunsTables {
     workspace: string;
     space_id: string;
     agent: string;
+    /** The run that it continues, works for or retries. */
+    parent_id: string | null;
+    search_text: string;
     status: string;
     requested_at: string;
     /** False while only the space's order for the run is known. */
@@ -15,6 +18,11 @@ export interface RunsTables {
     /** A RunLog as JSON text. Unlike jsonb, that can hold a NUL or half a surrogate pair. */
     log: string;
   };
+}
+
+/** Postgres holds no NUL, and its own lower() depends on the database's locale. */
+export function searchable(text: string): string {
+  return text.toLowerCase().replace(/[\0\s]+/g, " ");
 }
 
 export const runsMigration: Migration = {
@@ -34,6 +42,8 @@ export const runsMigration: Migration = {
       .addColumn("workspace", "text", (column) => column.notNull())
       .addColumn("space_id", "text", (column) => column.notNull())
       .addColumn("agent", "text", (column) => column.notNull())
+      .addColumn("parent_id", "text")
+      .addColumn("search_text", "text", (column) => column.notNull())
       .addColumn("status", "text", (column) => column.notNull())
       .addColumn("requested_at", "text", (column) => column.notNull())
       .addColumn("exists", "boolean", (column) => column.notNull())
@@ -43,6 +53,7 @@ export const runsMigration: Migration = {
       db.schema.createIndex(name).on("stint_runs").columns(columns).execute();
     await index("stint_runs_by_time", ["requested_at", "run_id"]);
     await index("stint_runs_by_workspace", ["workspace", "requested_at", "run_id"]);
+    await db.schema.createIndex("stint_runs_by_parent").on("stint_runs").column("parent_id").where("parent_id", "is not", null).execute();
   },
   down: dropTables("stint_runs", "stint_checkpoints"),
 };

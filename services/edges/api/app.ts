@@ -7,6 +7,7 @@ import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
 import { Authenticator } from "./access/authenticate.ts";
 import { sameSiteOnly } from "./access/same-site.ts";
 import { type App, bindRoutes } from "./bind.ts";
+import { serveConsole } from "./console.ts";
 import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
 import { bindPipelineHooks } from "./pipeline-hooks.ts";
@@ -43,8 +44,9 @@ export function createApp(platform: Platform, { host, stopping }: AppOptions): A
     });
   };
   bindPipelineHooks(app, platform);
+  app.use(sameSiteOnly(host));
+  serveConsole(app);
   app.use(
-    sameSiteOnly(host),
     async (context, next) => {
       context.set("caller", await authenticator.admit(context));
       await next();

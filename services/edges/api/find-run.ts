@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Platform } from "../../../infra/platform.ts";
 import { reportOn, type RunSummary, runSummaryEntity } from "../../../machines/run/report.ts";
 import type { RunReport } from "../../../schemas/api/runs.ts";
@@ -9,8 +10,33 @@ import { queryReadModels } from "./read-models.ts";
 export async function findRun(platform: Platform, runId: string): Promise<RunSummary & { log: RunLog }> {
   const summary = await platform.entities.load(runSummaryEntity, runId);
   const log = summary.log ?? (await orderedRun(platform, runId));
-  if (!log) throw new StintError("notFound", "run_not_found", `There is no run ${runId}. List the runs with stint ls.`);
+  if (!log) throw noSuchRun(runId);
   return { ...summary, log };
+}
+
+/** Costs the same for a run of any length. */
+export async function checkRunExists(platform: Platform, runId: string): Promise<void> {
+  const exists =
+    (await platform.journal.workspaceOf({ kind: "run", id: runId })) ?? (await orderedRun(platform, runId));
+  if (!exists) throw noSuchRun(runId);
+}
+
+function noSuchRun(runId: string): StintError {
+  return new StintError("notFound", "run_not_found", `There is no run ${runId}. List the runs with stint ls.`);
+}
+
+export async function familyOf(platform: Platform, runId: string): Promise<RunLog[]> {
+  const family = sql<{ log: string }>`
+    with recursive ancestors as (
+      select run_id, parent_id from stint_runs where run_id = ${runId}
+      union select up.run_id, up.parent_id from stint_runs up join ancestors on up.run_id = ancestors.parent_id
+    ), family as (
+      select run_id from ancestors
+      union select down.run_id from stint_runs down join family on down.parent_id = family.run_id
+    ) select log from stint_runs where run_id = any(array(select run_id from family)) order by requested_at, run_id`;
+  const { rows } = await queryReadModels(platform, (db) => family.execute(db));
+  if (rows.length === 0) throw noSuchRun(runId);
+  return rows.map(({ log }) => JSON.parse(log) as RunLog);
 }
 
 /** A run that was accepted while no dispatcher runs has no journal yet. */

@@ -13,6 +13,7 @@ const MAX_WAITING_PIECES = 200;
 interface Viewer {
   platform: Platform;
   follow: boolean;
+  skipTurns: number;
   emit: Emit<StreamItem>;
 }
 
@@ -48,7 +49,8 @@ async function streamRun(
     for await (const { events } of viewer.follow ? journal.follow(run, 0, signal) : journal.read(run)) {
       for (const event of events) {
         spend = spendAfter(spend, event);
-        await preview.finish(event, streamItemsOf(runId, event, spend));
+        const isSkipped = viewer.skipTurns > 0 && (spend?.turns ?? 0) <= viewer.skipTurns;
+        await preview.finish(event, isSkipped ? [] : streamItemsOf(runId, event, spend));
         if (event.type === "run.restarted") {
           child = streamRun(viewer, event.data.childRunId, spend, childStream.signal);
           // Its failure is thrown where it is awaited.

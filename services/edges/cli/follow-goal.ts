@@ -1,9 +1,9 @@
 import type { Goal } from "../../../schemas/goal.ts";
 import type { StintClient } from "../client/client.ts";
+import { counted, formatCost, formatEnding } from "../format.ts";
 import { EXIT_CANCELLED, EXIT_ERROR, EXIT_LIMIT } from "./exit-codes.ts";
 import { watchChain } from "./follow.ts";
 import { type JsonOption, oneLine, print, printJson, say } from "./output.ts";
-import { counted, formatCost, formatEnding } from "./render/format.ts";
 
 const SHOWN_ANSWER_CHARS = 300;
 const EXIT_CODES: Partial<Record<Goal["status"], number>> = {

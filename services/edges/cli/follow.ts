@@ -1,10 +1,10 @@
 import type { RunReport, StartedRun } from "../../../schemas/api/runs.ts";
 import type { StreamItem } from "../../../schemas/api/stream.ts";
 import type { StintClient } from "../client/client.ts";
+import { counted, formatEnding } from "../format.ts";
 import { hasTerminal, TerminalApprover } from "./approver.ts";
 import { exitCodeOf } from "./exit-codes.ts";
 import { type JsonOption, print, printJson, say } from "./output.ts";
-import { counted, formatEnding } from "./render/format.ts";
 import { isPartial, openProgress } from "./render/progress.ts";
 
 type FollowOptions = JsonOption & { steps: boolean };

@@ -24,6 +24,7 @@ import { addServerCommands } from "./commands/server.ts";
 import { addSpaceCommands } from "./commands/space.ts";
 import { addTicketCommands } from "./commands/ticket.ts";
 import { addTokenCommands } from "./commands/token.ts";
+import { addUiCommand } from "./commands/ui.ts";
 import { addWorktreeCommands } from "./commands/worktree.ts";
 
 /** Commands load the schemas and the server only when they need them, which keeps the others quick. */
@@ -49,6 +50,7 @@ const COMMANDS = [
   addFollowUpCommands,
   addReplayCommands,
   addTokenCommands,
+  addUiCommand,
   addInitCommand,
   addServerCommands,
   addDoctorCommand,

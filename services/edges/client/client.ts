@@ -1,90 +1,32 @@
-import type { IncomingMessage } from "node:http";
-import type { EventSourceMessage } from "eventsource-parser";
-import { pause } from "../../../infra/async/pause.ts";
-import type { RouteInput, RouteName, RouteOutput, StreamRouteName } from "../../../schemas/api/routes.ts";
 import { StintError } from "../../../schemas/errors.ts";
-import { type Endpoint, type HttpRequest, readJson, send } from "./http.ts";
+import type { Transport } from "./http.ts";
+import { type ClientOptions, TypedClient } from "./typed-client.ts";
 
-const FIRST_RECONNECT_MS = 100;
-const LONGEST_RECONNECT_MS = 2000;
+/** The server answers within 30 s and keeps its streams alive, so a connection that is silent for longer is dead. */
+const SILENCE_MS = 45_000;
 
-export interface ClientOptions extends Endpoint {
-  /** Asked after a stream was cut, in case the server has moved. */
-  relocate?: () => Promise<Endpoint | undefined>;
-  /** Called once for each outage, when a stream was cut and the server is not back at once. */
-  onOutage?: () => void;
-}
+/** It does without `fetch`, whose loading would double the time of most commands. */
+const overNodeHttp: Transport = async (url, { method, headers, body, signal }) => {
+  const http = await (url.startsWith("https:") ? import("node:https") : import("node:http"));
+  return new Promise((resolve, reject) => {
+    const outgoing = http.request(url, { method, headers, signal, timeout: SILENCE_MS });
+    outgoing.on("timeout", () => outgoing.destroy(new Error("no answer")));
+    outgoing.on("error", reject).on("response", (answer) => {
+      // A request that is too large is refused while it is still being written, and the rest has no reader.
+      if (answer.statusCode === 413) answer.on("end", () => outgoing.destroy());
+      resolve({ status: answer.statusCode ?? 0, text: answer.setEncoding("utf8") });
+    });
+    outgoing.end(body);
+  });
+};
 
-type AnyInput = { params?: Record<string, string | number>; query?: object; body?: unknown };
-
-/** The typed client of the HTTP API. Failures are `StintError`s. */
-export class StintClient {
-  #endpoint: Endpoint;
-  readonly #options: ClientOptions;
-
+/** The typed client of the HTTP API, for Node.js. Failures are `StintError`s. */
+export class StintClient extends TypedClient {
   constructor(options: ClientOptions) {
-    this.#endpoint = { url: options.url, token: options.token };
-    this.#options = options;
-  }
-
-  get endpoint(): Endpoint {
-    return this.#endpoint;
-  }
-
-  async call<Name extends Exclude<RouteName, StreamRouteName>>(
-    name: Name,
-    input: RouteInput<Name>,
-    signal?: AbortSignal,
-  ): Promise<RouteOutput<Name>> {
-    const response = await send(this.#endpoint, { ...requestFor(name, input as AnyInput), signal });
-    return readJson(response, this.#endpoint.url);
-  }
-
-  /** Yields a stream to its end. When the connection is lost it reconnects, and no finished segment is missed or doubled. */
-  async *stream<Name extends StreamRouteName>(
-    name: Name,
-    input: RouteInput<Name>,
-    signal?: AbortSignal,
-  ): AsyncGenerator<RouteOutput<Name>> {
-    const request = { ...requestFor(name, input as AnyInput), signal };
-    let lastId = "0";
-    let hasConnected = false;
-    let failures = 0;
-    while (!signal?.aborted) {
-      try {
-        const response = await send(this.#endpoint, { ...request, headers: { "last-event-id": lastId } });
-        hasConnected = true;
-        for await (const { id, event, data } of eventsIn(response)) {
-          if (event === "end") return;
-          failures = 0;
-          lastId = id ?? lastId;
-          yield JSON.parse(data) as RouteOutput<Name>;
-        }
-      } catch (error) {
-        const isRefusal = error instanceof StintError && error.kind !== "unavailable";
-        if (isRefusal || !hasConnected) throw error;
-      }
-      if (failures === 1) this.#options.onOutage?.();
-      await pause(Math.min(FIRST_RECONNECT_MS * 2 ** failures++, LONGEST_RECONNECT_MS), signal);
-      this.#endpoint = (await this.#options.relocate?.()) ?? this.#endpoint;
+    if (!/^https?:\/\//.test(options.url) || !URL.canParse(options.url)) {
+      const message = `"${options.url}" is not the address of a server. Write STINT_URL as http://host:port.`;
+      throw new StintError("invalid", "url_invalid", message);
     }
-  }
-}
-
-function requestFor(name: RouteName, { params, query = {}, body }: AnyInput): HttpRequest {
-  const [method = "", template = ""] = name.split(" ");
-  const path = template.replace(/\{(\w+)\}/g, (_match, key: string) => encodeURIComponent(params?.[key] ?? ""));
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
-  return { method, path: `${path}?${search.toString()}`, body };
-}
-
-async function* eventsIn(response: IncomingMessage): AsyncGenerator<EventSourceMessage> {
-  const { createParser } = await import("eventsource-parser");
-  const parsed: EventSourceMessage[] = [];
-  const parser = createParser({ onEvent: (event) => parsed.push(event) });
-  for await (const text of response.setEncoding("utf8")) {
-    parser.feed(text as string);
-    yield* parsed.splice(0);
+    super(options, overNodeHttp);
   }
 }

@@ -54,8 +54,8 @@ beforeAll(async () => {
   } as const;
   for (const [field, kind] of Object.entries(kinds)) {
     samples[field] = kind;
-    const fired = { type: "timer.fired", data: { timerId: "none", dueAt: new Date().toISOString() } };
-    await stint.platform.journal.send({ kind, id: kind }, { workspace: "acme", correlationId: kind }, [fired as never]);
+    // Any commit says whose an entity is.
+    await stint.platform.journal.send({ kind, id: kind }, { workspace: "acme", correlationId: kind }, []);
   }
 });
 

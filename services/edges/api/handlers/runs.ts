@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { newId } from "../../../../infra/new-id.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { searchable } from "../../../../infra/postgres/schema/runs.ts";
 import { deriveId } from "../../../../machines/derive-id.ts";
 import { isPaused } from "../../../../machines/run/context.ts";
 import { runEntity } from "../../../../machines/run/machine.ts";
@@ -10,7 +11,7 @@ import { StintError } from "../../../../schemas/errors.ts";
 import type { RunCommand } from "../../../../schemas/events/run.ts";
 import type { RunLog } from "../../../../schemas/run.ts";
 import { describeStart } from "../describe-start.ts";
-import { findRun, reportRun } from "../find-run.ts";
+import { checkRunExists, familyOf, findRun, reportRun } from "../find-run.ts";
 import type { Handlers } from "../handler.ts";
 import { queryReadModels } from "../read-models.ts";
 import { sendMessage } from "../send-message.ts";
@@ -20,12 +21,16 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
   "POST /v1/runs": async ({ body }, { platform }) =>
     describeStart(platform, body.workspace, await sendMessage(platform, body)),
 
-  async "GET /v1/runs"({ query: { workspace, agent, status, limit, before } }, { platform }) {
+  async "GET /v1/runs"({ query: { workspace, agent, status, search, limit, before } }, { platform }) {
     const rows = await queryReadModels(platform, (db) => {
       let runs = db
         .selectFrom("stint_runs")
         .select("log")
         .where((where) => where.and({ workspace, agent, status }));
+      if (search) {
+        const wanted = searchable(search);
+        runs = runs.where(sql<boolean>`strpos(search_text, ${wanted}) > 0`);
+      }
       if (before) {
         const last = db.selectFrom("stint_runs").select(["requested_at", "run_id"]).where("run_id", "=", before);
         runs = runs.where(sql<boolean>`(requested_at, run_id) < ${last}`);
@@ -37,9 +42,11 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
 
   "GET /v1/runs/{runId}": ({ params }, { platform }) => reportRun(platform, params.runId),
 
-  async "GET /v1/runs/{runId}/stream"({ params: { runId }, query: { follow } }, { platform, signal }) {
-    await findRun(platform, runId);
-    return (emit) => streamChain({ platform, follow, emit }, runId, signal);
+  "GET /v1/runs/{runId}/family": async ({ params }, { platform }) => ({ runs: await familyOf(platform, params.runId) }),
+
+  async "GET /v1/runs/{runId}/stream"({ params: { runId }, query }, { platform, signal }) {
+    await checkRunExists(platform, runId);
+    return (emit) => streamChain({ ...query, platform, emit }, runId, signal);
   },
 
   async "GET /v1/runs/{runId}/events"({ params: { runId }, query }, { platform, signal }) {

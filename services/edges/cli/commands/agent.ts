@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { RosterEntry } from "../../../../schemas/api/agents.ts";
 import type { StintClient } from "../../client/client.ts";
+import { formatAge, formatCost } from "../../format.ts";
 import { refuseAgents, userName } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable } from "../output.ts";
-import { formatAge, formatCost } from "../render/format.ts";
 import { offerSettings } from "../workspace.ts";
 
 export function addAgentCommands(program: Command): void {

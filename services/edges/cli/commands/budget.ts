@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { BudgetMonth } from "../../../../schemas/api/budgets.ts";
+import { counted, formatAge, formatCost } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { numberFrom } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, printTable, say } from "../output.ts";
-import { counted, formatAge, formatCost } from "../render/format.ts";
 import { offerSettings } from "../workspace.ts";
 
 export function addBudgetCommands(program: Command): void {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Check } from "../../../../schemas/api/server.ts";
 import { messageOf } from "../../../../schemas/errors.ts";
+import { counted } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { EXIT_ERROR } from "../exit-codes.ts";
 import { JSON_OPTION, type JsonOption, printJson, printTable, say } from "../output.ts";
-import { counted } from "../render/format.ts";
 import { localWorkspace } from "../workspace.ts";
 
 interface DoctorOptions extends JsonOption {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Goal } from "../../../../schemas/goal.ts";
+import { formatAge, formatCost } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { followGoal, formatBudget } from "../follow-goal.ts";
 import { addListing, printFacts } from "../listing.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson } from "../output.ts";
-import { formatAge, formatCost } from "../render/format.ts";
 
 const SWITCHES = {
   pause: "start no further segment, and pause the one at work",

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { RunReport } from "../../../../schemas/api/runs.ts";
 import type { RunLog, RunStatus } from "../../../../schemas/run.ts";
+import { formatAge, formatCost, formatSpend } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
-import { formatAge, formatCost, formatSpend } from "../render/format.ts";
 import { openProgress } from "../render/progress.ts";
 import { localWorkspace } from "../workspace.ts";
 import { replay } from "./replay.ts";

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Delivery, Notice } from "../../../../schemas/events/delivery.ts";
+import { counted, formatAge } from "../../format.ts";
 import { refuseAgents } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { numberFrom } from "../options.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
-import { counted, formatAge } from "../render/format.ts";
 import { localWorkspace } from "../workspace.ts";
 
 interface ListOptions extends JsonOption {

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { OrchestrationReport } from "../../../../schemas/orchestration.ts";
+import { formatAge } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { addListing } from "../listing.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
-import { formatAge } from "../render/format.ts";
 
 export function addOrchestrationCommands(program: Command): void {
   const group = program

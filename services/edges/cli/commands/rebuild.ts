@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { pause } from "../../../../infra/async/pause.ts";
 import type { Progress } from "../../../../schemas/api/server.ts";
 import { StintError } from "../../../../schemas/errors.ts";
+import { counted } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { JSON_OPTION, type JsonOption, print, printJson } from "../output.ts";
-import { counted } from "../render/format.ts";
 
 const POLL_MS = 100;
 const STALLED_MS = 30_000;

@@ -2,13 +2,13 @@ import { text as readAll } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { Ticket, TicketStatus } from "../../../../schemas/ticket.ts";
 import type { StintClient } from "../../client/client.ts";
+import { formatAge, formatCost } from "../../format.ts";
 import { userName } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { EXIT_CANCELLED, EXIT_ERROR, EXIT_LIMIT } from "../exit-codes.ts";
 import { lending, type LimitOptions, withLimitOptions } from "../lending.ts";
 import { addListing } from "../listing.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, say } from "../output.ts";
-import { formatAge, formatCost } from "../render/format.ts";
 import { formatStatus, printTicket } from "../render/ticket.ts";
 import { localWorkspace, noteWaiting } from "../workspace.ts";
 

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { FileChange } from "../../../../schemas/worktree.ts";
 import type { StintClient } from "../../client/client.ts";
+import { counted } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say, visible } from "../output.ts";
-import { counted } from "../render/format.ts";
 
 interface ApplyOptions extends JsonOption {
   branch?: string;

@@ -1,6 +1,6 @@
 import type { ApprovalRecord } from "../../../../schemas/api/approvals.ts";
+import { formatAge } from "../../format.ts";
 import { visible } from "../output.ts";
-import { formatAge } from "./format.ts";
 
 /** All of what is to be approved, indented so that none of it can pass for Stint's own words. */
 export function describeApproval(approval: ApprovalRecord): string {

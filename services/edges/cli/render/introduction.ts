@@ -1,5 +1,5 @@
 import type { StartedRun } from "../../../../schemas/api/runs.ts";
-import { formatLimits } from "./format.ts";
+import { formatLimits } from "../../format.ts";
 
 const SHOWN_LEFT_OUT = 8;
 

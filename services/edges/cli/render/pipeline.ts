@@ -2,8 +2,8 @@ import type { PipelineProgress } from "../../../../schemas/api/pipelines.ts";
 import type { RouteOutput } from "../../../../schemas/api/routes.ts";
 import type { PipelineReport, PipelineRunLog, StepReport } from "../../../../schemas/pipeline.ts";
 import type { Trigger } from "../../../../schemas/settings/pipelines.ts";
+import { formatAge, formatCost, formatSpend } from "../../format.ts";
 import { oneLine, print, printTable, say } from "../output.ts";
-import { formatAge, formatCost, formatSpend } from "./format.ts";
 
 const RESULT_CHARS = 70;
 const QUESTION_CHARS = 2000;

@@ -1,7 +1,7 @@
 import type { StreamItem } from "../../../../schemas/api/stream.ts";
 import type { Spend } from "../../../../schemas/usage.ts";
+import { formatCost, formatTokens } from "../../format.ts";
 import { harmless, liveStatus, oneLine, paint } from "../output.ts";
-import { formatCost, formatTokens } from "./format.ts";
 import { transcriptOf, type TranscriptStyle } from "./transcript.ts";
 
 const FRAME_MS = 100;

@@ -1,6 +1,6 @@
 import type { Decision, Timeline, TurnDetail, TurnStep } from "../../../../schemas/replay.ts";
+import { formatCost, formatSpend } from "../../format.ts";
 import { harmless, oneLine, paint } from "../output.ts";
-import { formatCost, formatSpend } from "./format.ts";
 import { transcriptOf } from "./transcript.ts";
 
 const HEADINGS = ["TURN", "STATES", "LIVENESS", "CONTEXT", "IN", "OUT", "COST", "TOOLS"];

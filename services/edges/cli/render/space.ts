@@ -1,6 +1,6 @@
 import type { NumberedMessage, SpaceSummary, SpaceView } from "../../../../schemas/api/spaces.ts";
+import { formatAge } from "../../format.ts";
 import { oneLine, print, printTable } from "../output.ts";
-import { formatAge } from "./format.ts";
 
 function stateOf({ isDeleted, heldBy }: Pick<SpaceView, "isDeleted" | "heldBy">): string {
   if (isDeleted) return "deleted";

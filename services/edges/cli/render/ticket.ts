@@ -1,7 +1,7 @@
 import type { Ticket } from "../../../../schemas/ticket.ts";
+import { formatCost } from "../../format.ts";
 import { printFacts } from "../listing.ts";
 import { oneLine, print } from "../output.ts";
-import { formatCost } from "./format.ts";
 
 export function formatStatus({ status, recoversAt, runs, children }: Ticket): string {
   if (recoversAt) return `${status} (next try ${new Date(recoversAt).toLocaleTimeString("en-GB")})`;

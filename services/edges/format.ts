@@ -1,7 +1,7 @@
-import { formatCost } from "../../../../machines/text/cost.ts";
-import type { RunReport } from "../../../../schemas/api/runs.ts";
-import type { RunSettings } from "../../../../schemas/settings/agent.ts";
-import type { Spend } from "../../../../schemas/usage.ts";
+import { formatCost } from "../../machines/text/cost.ts";
+import type { RunReport } from "../../schemas/api/runs.ts";
+import type { RunSettings } from "../../schemas/settings/agent.ts";
+import type { Spend } from "../../schemas/usage.ts";
 
 export { formatCost };
 
@@ -17,7 +17,7 @@ export function formatSpend(spend: Spend): string {
   return `${counted(spend.turns, "turn")}, ${formatTokens(spend)}, cost ${formatCost(spend.costCents)}`;
 }
 
-export function formatLimits(settings: RunSettings): string {
+export function formatLimits(settings: Omit<RunSettings, "model">): string {
   const { max_turns, turn_limit_restarts, max_seconds, max_tokens, max_cost_cents, max_chain_cost_cents } = settings;
   return [
     max_turns > 0 ? counted(max_turns, "turn") : "no turn limit",
