@@ -78,6 +78,7 @@ export const Place = z.discriminatedUnion("kind", [
     path: z.string().describe("The folder that holds the space's root."),
     host: z.string(),
     repositories: z.array(RepositorySource),
+    lender: Id.optional().describe("The space that owns the copy, where this one only works in it."),
     ...WorktreeSettings.shape,
   }),
 ]);

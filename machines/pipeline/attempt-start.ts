@@ -5,7 +5,16 @@ import { Name } from "../../schemas/names.ts";
 import type { StepKind } from "../../schemas/pipeline.ts";
 import type { Step } from "../../schemas/settings/pipelines.ts";
 import { deriveId } from "../derive-id.ts";
-import { type PipelineContext, requestOf, stateOf, stepOf, type Task, timerOf } from "./context.ts";
+import {
+  homeSpaceOf,
+  lentBy,
+  type PipelineContext,
+  requestOf,
+  stateOf,
+  stepOf,
+  type Task,
+  timerOf,
+} from "./context.ts";
 import { kindOf } from "./definition.ts";
 import { renderText, renderValues, type Scope } from "./expression.ts";
 import { scopeOf } from "./report.ts";
@@ -100,7 +109,7 @@ function work({ run, name, step, index, attemptId }: Start, rest: Work): NewPipe
     runId: attemptId,
     spaceId: deriveId("space", pipelineRunId, name, String(index)),
     title: `${pipeline}: ${name}${step.for_each ? ` ${index + 1}` : ""}`,
-    place,
+    place: lentBy(homeSpaceOf(pipelineRunId), place),
     wake: { reason: "pipelineStep", pipelineRunId },
     askedBy: `pipeline ${pipeline}`,
     steers: false,

@@ -1,6 +1,7 @@
 import type { ApprovalAnswer } from "../../schemas/events/approval.ts";
 import type { PipelineData } from "../../schemas/events/pipeline.ts";
 import type { AttemptResult, Fault, PipelineRequest, StepStatus } from "../../schemas/pipeline.ts";
+import type { Place } from "../../schemas/run.ts";
 import type { Pipeline, Step } from "../../schemas/settings/pipelines.ts";
 import type { Spend } from "../../schemas/usage.ts";
 import { deriveId } from "../derive-id.ts";
@@ -103,4 +104,9 @@ export function deadlineTimerOf({ round }: PipelineContext): string {
 /** The space that holds a pipeline run's messages, and whose folder its steps work in. */
 export function homeSpaceOf(pipelineRunId: string): string {
   return deriveId("space", pipelineRunId);
+}
+
+/** The place as another space has it, which neither reclaims the copy nor makes it afresh once it is reclaimed. */
+export function lentBy(spaceId: string, place: Place): Place {
+  return place.kind === "copy" ? { ...place, lender: place.lender ?? spaceId } : place;
 }

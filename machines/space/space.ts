@@ -109,6 +109,7 @@ function withMember(space: Space, member: Author): Space {
 function opened(space: Space, order: WorkOrder): Space {
   const { id, name } = order.agent;
   const work = { order, previousRunId: space.lastRunIds[id], steering: [], chains: [order.runId], closed: [] };
+  if (order.terms.shell) return withWork(space, work);
   return { ...withWork(withMember(space, { kind: "agent", name }), work), defaultAgent: space.defaultAgent ?? name };
 }
 

@@ -2,7 +2,7 @@ import type { Platform } from "../../infra/platform.ts";
 import { deriveId } from "../../machines/derive-id.ts";
 import { resultOfChild } from "../../machines/pipeline/attempt-end.ts";
 import { cancel, settle } from "../../machines/pipeline/commands.ts";
-import { type Attempt, attemptAtWork, homeSpaceOf, requestOf } from "../../machines/pipeline/context.ts";
+import { type Attempt, attemptAtWork, homeSpaceOf, lentBy, requestOf } from "../../machines/pipeline/context.ts";
 import { definitionsFor, findPipeline, withDefaults } from "../../machines/pipeline/definition.ts";
 import { pipelineEntity } from "../../machines/pipeline/machine.ts";
 import { spaceEntity } from "../../machines/space/space.ts";
@@ -65,6 +65,7 @@ async function tendChild(
       pipeline,
       trigger: "pipeline",
       parentId: parent.pipelineRunId,
+      place: lentBy(homeSpaceOf(parent.pipelineRunId), parent.place),
       lineage: [...parent.lineage, parent.pipeline],
       definitions: definitionsFor(parent.definitions, pipeline),
       inputs: withDefaults(findPipeline(parent.definitions, pipeline), inputs),

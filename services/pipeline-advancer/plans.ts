@@ -1,4 +1,5 @@
 import type { Platform } from "../../infra/platform.ts";
+import { lentBy } from "../../machines/pipeline/context.ts";
 import { pipelineEntity } from "../../machines/pipeline/machine.ts";
 import { pipelineForPlan, planIds } from "../../machines/pipeline/plan.ts";
 import { requestIn } from "../../machines/run/context.ts";
@@ -12,7 +13,7 @@ export async function proposePlan(platform: Platform, runId: string, plan: Plan,
   const { entities, credentials } = platform;
   const { pipelineRunId, keyRef } = planIds(runId);
   if ((await entities.load(pipelineEntity, pipelineRunId)).value !== "new") return;
-  const { workspace, agent, place, settings, git, credentialRef } = requestIn(
+  const { workspace, spaceId, agent, place, settings, git, credentialRef } = requestIn(
     (await entities.load(runEntity, runId)).context,
   );
   // If the original is gone by now, the dispatcher made this same copy before it let go of it.
@@ -25,7 +26,7 @@ export async function proposePlan(platform: Platform, runId: string, plan: Plan,
     lineage: [],
     event: { data: { runId } },
     askedBy: agent.name,
-    place,
+    place: lentBy(spaceId, place),
     fallbackModel: settings.model,
     git: { person: git?.coAuthor },
     credentialRef: credentialRef && keyRef,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { keepRunning, type Service } from "../../infra/async/service.ts";
 import { startReactor } from "../../infra/nats/reactor.ts";
 import { WorkQueue } from "../../infra/nats/work-queue.ts";
@@ -8,6 +9,7 @@ import { workspaceEntity } from "../../machines/workspace/workspace.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { CloudEvent } from "../../schemas/events/public.ts";
 import type { Watch } from "../../schemas/events/trigger.ts";
+import type { Pipelines } from "../../schemas/settings/pipelines.ts";
 import { triggerOn } from "./event-triggers.ts";
 
 // Each type of event that a workspace's pipelines name has a durable consumer of its own, so other events cost nothing.
@@ -19,10 +21,16 @@ function consumerOf({ workspace, type, since }: Watch): string {
 /** A new watch reaches back to when the settings were applied, so it misses nothing however late this runs. */
 export async function syncWatches({ entities }: Platform, since: string, origin: Origin): Promise<void> {
   const { workspace } = origin;
-  const { pipelines } = (await entities.load(workspaceEntity, workspace)).settings;
-  await entities.update(watchesEntity, WATCHES_ID, origin, (watches) =>
-    updateWatches(watches, { workspace, since }, pipelines),
-  );
+  const load = async (): Promise<Pipelines | undefined> =>
+    (await entities.load(workspaceEntity, workspace)).settings.pipelines;
+  let pipelines: Pipelines | undefined;
+  // Another copy may have recorded newer settings' watches meanwhile, which this one would have undone.
+  do {
+    pipelines = await load();
+    await entities.update(watchesEntity, WATCHES_ID, origin, (watches) =>
+      updateWatches(watches, { workspace, since }, pipelines),
+    );
+  } while (!isDeepStrictEqual(pipelines, await load()));
 }
 
 export function dropWatch({ store }: Platform, watch: Watch): Promise<void> {

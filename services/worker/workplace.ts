@@ -1,6 +1,7 @@
 import { Lanes } from "../../infra/async/lanes.ts";
 import { recordSetup } from "../../infra/worktrees/create.ts";
 import { openWorktree } from "../../infra/worktrees/manifest.ts";
+import { spaceEntity } from "../../machines/space/space.ts";
 import { lastChars } from "../../machines/text/cut.ts";
 import { StintError } from "../../schemas/errors.ts";
 import type { Place, RunSetup } from "../../schemas/run.ts";
@@ -33,11 +34,12 @@ export async function openWorkplace(
     checkPresent(place.path);
     return { root: place.path, workdir: place.path, repositories: [], notices: [] };
   }
+  const isReclaimed = place.lender && (await hold.bench.platform.entities.load(spaceEntity, place.lender)).isDeleted;
   return setups.run(place.path, async () => {
     // A fresh copy would lack the work of earlier runs, so one that is gone is an error.
-    const worktree = await (isFirstRun ? copyFor(hold.bench.platform.home, place) : openWorktree(place.path)).catch(
-      asRunError,
-    );
+    const worktree = await (
+      isFirstRun && !isReclaimed ? copyFor(hold.bench.platform.home, place) : openWorktree(place.path)
+    ).catch(asRunError);
     hold.bench.platform.log.info(
       { runId: hold.request.runId, backend: worktree.backend, root: worktree.root },
       "worktree ready",

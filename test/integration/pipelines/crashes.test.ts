@@ -114,7 +114,12 @@ test(
       expect((await stint.events(subject)).filter(({ type }) => type === "tool.started").length).toBeLessThanOrEqual(1);
 
     expect(existsSync(join(cwd, "slug.sh"))).toBe(false);
-    await cli.json(["apply", report.spaceId], options);
+    // A step's space only borrows the copy, so removing it loses nothing.
+    await stint.client.call("DELETE /v1/spaces/{spaceId}", {
+      params: await stint.show(report.steps.review.runId),
+      query: {},
+    });
+    await cli.json(["apply", report.pipelineRunId], options);
     expect((await execa("bash", ["check.sh"], { cwd })).stdout).toBe("All three filters work.");
   },
 );

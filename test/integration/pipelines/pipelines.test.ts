@@ -139,6 +139,19 @@ describe("steps", () => {
     await expect(ws.retry(failed.pipelineRunId)).rejects.toThrow("It is completed");
   });
 
+  test("no step runs in a fresh copy once the run's own was reclaimed", async () => {
+    const ws = await workspaceWith(
+      stint,
+      "pipelines: { p: { steps: { ask: { approval: Go }, work: { needs: [ask], shell: date } } } }",
+    );
+    const params = await stint.client.call("POST /v1/pipeline-runs", {
+      body: { workspace: ws.workspace, pipeline: "p" },
+    });
+    await stint.client.call("DELETE /v1/spaces/{spaceId}", { params, query: {} });
+    await ws.answer(params.pipelineRunId, true);
+    expect(await ws.wait(params.pipelineRunId)).toMatchObject({ status: "failed", errorCode: "worktree_missing" });
+  });
+
   const nested = `
       pipelines:
         outer:

@@ -48,14 +48,15 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeRoutes> = {
     if (!space.isDeleted) checkUsable(space, spaceId);
     const { workspace, place } = space as Existing;
     checkIdle(space, spaceId);
-    if (place.kind === "copy" && !force && !space.isDeleted) {
+    const ownsCopy = place.kind === "copy" && !place.lender;
+    if (ownsCopy && !force && !space.isDeleted) {
       checkOnThisHost(place, spaceId);
       await checkSaved(place.path);
     }
     const origin = { workspace, correlationId: spaceId };
     await entities.update(spaceEntity, spaceId, origin, (now) => deleteSpace(now, spaceId, space));
 
-    if (place.kind === "copy") await deleteWorktree(place.path, { force: true });
+    if (ownsCopy) await deleteWorktree(place.path, { force: true });
     await removeTree(privateFoldersOf(home, spaceId).both);
     for (const { runId } of await ordersIn(platform, spaceId)) await removeTree(scratchFolderOf(home, runId));
     return { spaceId };

@@ -16,7 +16,7 @@ export function addWorktreeCommands(program: Command): void {
   program
     .command("diff")
     .description("print all that has changed in a run's space, as a patch")
-    .argument("<run>", "a run, or a space")
+    .argument("<run>", "a run, a pipeline run or a space")
     .option("--name-status", "list the files instead")
     .option(...JSON_OPTION)
     .action(diff);
@@ -24,7 +24,7 @@ export function addWorktreeCommands(program: Command): void {
   program
     .command("apply")
     .description("merge the work of a run's space into your checkout, whole or not at all")
-    .argument("<run>", "a run, or a space")
+    .argument("<run>", "a run, a pipeline run or a space")
     .option("--branch <name>", "make a branch with the agent's commits, and leave your files alone")
     .option("--into <name=path>", "another checkout for the repository of this name; may be repeated", destination)
     .option(...JSON_OPTION)
@@ -48,6 +48,10 @@ function destination(text: string, earlier: Record<string, string> = {}): Record
 
 async function spaceOf(client: StintClient, id: string): Promise<{ spaceId: string }> {
   if (id.startsWith("space_")) return { spaceId: id };
+  if (id.startsWith("pipe_")) {
+    const { spaceId } = await client.call("GET /v1/pipeline-runs/{pipelineRunId}", { params: { pipelineRunId: id } });
+    return { spaceId };
+  }
   return { spaceId: (await client.call("GET /v1/runs/{runId}", { params: { runId: id } })).spaceId };
 }
 

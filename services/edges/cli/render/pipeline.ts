@@ -21,7 +21,7 @@ function howToAnswer(approvalId: string): string {
 }
 
 export function printPipelineRun(report: PipelineReport): void {
-  const { pipelineRunId, pipeline, status, error, steps, approvals, output, spaceId, parentId, errorCode } = report;
+  const { pipelineRunId, pipeline, status, error, steps, approvals, output, parentId, errorCode } = report;
   print(`${pipelineRunId} ${status}: ${pipeline}, ${formatSpend(report)}${error ? `\n${oneLine(error, 1000)}` : ""}\n`);
   const rows = Object.entries(steps).map(([name, step]) => [
     name,
@@ -33,7 +33,7 @@ export function printPipelineRun(report: PipelineReport): void {
   printTable([["STEP", "STATUS", "RUN", "COST", "RESULT"], ...rows]);
   if (output) print(`\nOutput: ${JSON.stringify(output)}`);
   for (const { approvalId, step } of approvals) say(`${step} waits. ${howToAnswer(approvalId)}`);
-  if (status === "completed") say(`See its work with: stint diff ${spaceId}`);
+  if (status === "completed") say(`See its work with: stint diff ${pipelineRunId}`);
   else if (report.endedAt && !parentId && errorCode !== "trigger_loop")
     say(`Go on with: stint pipeline retry ${pipelineRunId}`);
 }
