@@ -58,7 +58,8 @@ async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
       const data = { runId, spaceId, task, wake, askedBy: "test", steers: false, automatic: true, credentialRef };
       const origin = { workspace, correlationId: runId };
       await stint.platform.journal.send({ kind: "ticket", id: runId }, origin, [{ type: "work.requested", data }]);
-      await vi.waitFor(() => stint.show(runId), SOON);
+      // The API would look for an unknown run in Postgres, and wait for a database that is not there.
+      await vi.waitFor(async () => expect(await stint.events(runId)).not.toEqual([]), SOON);
       return runId;
     },
   };
