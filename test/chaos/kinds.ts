@@ -21,7 +21,7 @@ export interface Kind {
   replyMs?: number;
   /** What the model does once, in place of a reply with two commands. */
   twist?: "backOff" | "delegate";
-  meddle?(controls: Controls): Promise<void>;
+  meddle?: (controls: Controls) => Promise<void>;
 }
 
 /** What a run is put through. To exercise something more, add an entry. */

@@ -2,7 +2,10 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
 
 const fleet = new Fleet();
-beforeAll(async () => void (await (await fleet.open()).serve("--except", "worker")));
+beforeAll(async () => {
+  await fleet.open();
+  await fleet.serve("--except", "worker");
+});
 afterAll(() => fleet.close());
 
 async function startWorker() {

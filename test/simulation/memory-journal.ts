@@ -29,7 +29,9 @@ export class MemoryJournal {
   connect(host: Host): Pick<Journal, "append" | "send" | "nudge" | "onNudge" | "read"> {
     const request = <Result>(effect: () => Result) => this.#scheduler.request(host, effect);
     const happens = (odds: number) => this.#scheduler.random.between(0, 1) < odds;
-    const nudge = (entity: EntityRef) => void (happens(LOST_NUDGES) || this.onNudge(entity));
+    const nudge = (entity: EntityRef) => {
+      if (!happens(LOST_NUDGES)) this.onNudge(entity);
+    };
     const after = <Kind extends EntityKind>(entity: EntityRef<Kind>, afterSeq: number) =>
       request(() => this.of(entity).filter(({ seq }) => seq > afterSeq));
     return {

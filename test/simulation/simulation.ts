@@ -104,7 +104,10 @@ export class Simulation {
     const queue = this.queues.get(service)!;
     if (fault === "repeat" || fault === "redeliver") return queue[fault]();
     const victim = this.scheduler.random.pick(queue.consumers);
-    if (fault === "freeze") return void (victim.host.frozenUntil = this.scheduler.steps + FREEZE_STEPS);
+    if (fault === "freeze") {
+      victim.host.frozenUntil = this.scheduler.steps + FREEZE_STEPS;
+      return;
+    }
 
     if (fault === "crash") victim.host.isDead = true;
     else if (victim instanceof Worker) victim.draining.abort();

@@ -1,29 +1,10 @@
 import { describe, expect } from "vitest";
 import { isRunning } from "../../support/processes.ts";
-import type { ScriptedModel } from "../../support/scripted-model.ts";
 import { bash, call, gate, neverStops, useStint, startedRun } from "../../support/stint.ts";
-import { count, cutOff, SANDBOXES, test, type TestRun, until, waitsForFile } from "../delivery/support.ts";
+import { count, cutOff, SANDBOXES, test, until, waitsForFile } from "../delivery/support.ts";
+import { MESSAGE, sightings, steer } from "./steering.ts";
 
 const stint = useStint();
-const MESSAGE = "Mind the gap.";
-
-/** How often each request to the model held the message. */
-function sightings({ requests }: ScriptedModel, text = MESSAGE) {
-  return requests.map(
-    ({ messages }) =>
-      messages
-        .filter(({ role }) => role === "user")
-        .map((each) => each.text)
-        .join()
-        .split(text).length - 1,
-  );
-}
-
-/** The API answers once the space has the message. This waits until the run has it too. */
-async function steer(run: TestRun) {
-  expect(await run.steer(MESSAGE)).toMatchObject({ outcome: "steered" });
-  await run.reaches("run.steered");
-}
 
 describe("steering", () => {
   test("that comes during a command is delivered after its result, in order", async ({ lab }) => {
