@@ -40,7 +40,7 @@ export function findPipeline(pipelines: Pipelines | undefined, name: string): Pi
 }
 
 /** Everything that `next` leads to from `start`. It holds `start` itself only when there is a cycle. */
-export function reachable(start: string, next: (name: string) => string[]): Set<string> {
+function reachable(start: string, next: (name: string) => string[]): Set<string> {
   const found = new Set(next(start));
   for (const name of found) for (const other of next(name)) found.add(other);
   return found;
