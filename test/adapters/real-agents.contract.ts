@@ -58,7 +58,7 @@ describe.each(AGENTS)("$name", ({ settings: agent, shellTool, write, mcpPrefix }
   test("a tool call runs in the sandbox without the key, and is streamed, logged and priced", async () => {
     const usage = { inputTokens: 1000, outputTokens: 100 };
     const script = [
-      { ...shell("env > env.txt; touch /var/stint-outside; echo made $STINT_RUN_ID"), text: "I will look.", usage },
+      { ...shell("env > env.txt; touch ../outside.txt 2>&1; echo made $STINT_RUN_ID"), text: "I will look.", usage },
       { text: "Done.", usage },
     ];
     const { report, items, model, folder, runId } = await run(script, { guardrails: { writeOutsideRoot: "allow" } });

@@ -224,7 +224,7 @@ describe("calls", () => {
   test("each is ruled on, and a request that cannot be read is denied", async () => {
     const { report, notes } = await run(async ({ claude, note, fs }) => {
       await claude.prompt();
-      fs.symlinkSync("/var", "link");
+      fs.symlinkSync("..", "link");
       for (const path of ["inside.txt", "link/outside.txt"]) {
         const { response } = await claude.ask(path, "Write", { file_path: path });
         note(response.behavior);
