@@ -18,7 +18,7 @@ interface ChartProps {
   onPick?: (x: number) => void;
 }
 
-const HEIGHT = 170;
+const HEIGHT = 140;
 
 /** A canvas knows no CSS variables, so each colour is looked up when it is drawn. */
 function colour(element: HTMLElement, name: string, opacity = 100): () => string {
@@ -84,9 +84,11 @@ export function Chart(props: ChartProps): ReactNode {
     const redraw = (): void => made.setSize({ width: element.clientWidth, height: HEIGHT });
     const sizes = new ResizeObserver(redraw);
     sizes.observe(element);
-    addEventListener("themechange", redraw);
+    const leaving = new AbortController();
+    addEventListener("themechange", redraw, { signal: leaving.signal });
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw, { signal: leaving.signal });
     return () => {
-      removeEventListener("themechange", redraw);
+      leaving.abort();
       sizes.disconnect();
       made.destroy();
     };

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useSyncExternalStore } from "react";
 import { formatAge } from "../../format.ts";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
@@ -37,10 +37,16 @@ export function Status({ of }: { of: string }): ReactNode {
   return <span className={`status ${toneOf(of)}`}>{inWords(of)}</span>;
 }
 
+function everyFewSeconds(tick: () => void): () => void {
+  const timer = setInterval(tick, 5000);
+  return () => clearInterval(timer);
+}
+
 export function Age({ at }: { at: string }): ReactNode {
+  const age = useSyncExternalStore(everyFewSeconds, () => formatAge(at));
   return (
     <time className="muted" dateTime={at} title={new Date(at).toLocaleString()}>
-      {formatAge(at)}
+      {age}
     </time>
   );
 }

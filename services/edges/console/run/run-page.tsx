@@ -66,7 +66,7 @@ function Run({ run, family, tab }: { run: RunLog; family: RunLog[]; tab: string 
             </Suspense>
           )}
           {tab === "" && <Transcript runId={runId} turns={chain.reduce((sum, { own }) => sum + own.turns, 0)} />}
-          {approvals.map((each) => (
+          {tab === "" && approvals.map((each) => (
             <Approval key={each.approvalId} of={each} />
           ))}
           {tab === "" && run.depth === 0 && (
