@@ -97,14 +97,13 @@ export const checks: Record<string, Check> = {
 
   *"an agent never has more runs at work than its limit"({ workload, journals }) {
     const changes = [...journals].flatMap(([runId, events]) => {
-      const span = ["run.claimed", "AgentRunCompleted"].map((type) => events.find((event) => event.type === type)?.at);
-      const [from, to] = span;
-      return workload.accepted.get(runId) === "limited" && from && to
-        ? [
-            { at: to, by: -1 },
-            { at: from, by: 1 },
-          ]
-        : [];
+      if (workload.accepted.get(runId) !== "limited") return [];
+      // A run that waits, as after a drain, gives its slot up.
+      const turns = events.filter(({ type }) => ["run.claimed", "run.waiting", "AgentRunCompleted"].includes(type));
+      return turns.flatMap(({ type, at }, index) => {
+        const by = Number(type === "run.claimed") - Number(turns[index - 1]?.type === "run.claimed");
+        return by === 0 ? [] : { at, by };
+      });
     });
     let atWork = 0;
     for (const { at, by } of changes.sort((a, b) => a.at.localeCompare(b.at) || a.by - b.by)) {
