@@ -105,8 +105,8 @@ async function* readOwn(
   }
 }
 
-function isWanted({ wants }: TailRequest, { entity, origin, events }: Candidate): boolean {
-  return events.some(({ type }) => wants(entity.kind, type, origin.publishSteps ?? false));
+function isWanted(request: TailRequest, { entity, origin, events }: Candidate): boolean {
+  return events.some(({ type }) => request.wants(entity.kind, type, origin.publishSteps ?? false));
 }
 
 async function readCommit(around: Surroundings, request: TailRequest, message: JsMsg): Promise<Commit | undefined> {

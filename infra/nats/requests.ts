@@ -35,7 +35,7 @@ export class Requests {
     const sweeper = setInterval(() => this.#sweep(), SWEEP_MS);
     void connection.closed().then(() => {
       clearInterval(sweeper);
-      for (const { reject } of this.#pending.values()) reject(new errors.ClosedConnectionError());
+      for (const pending of this.#pending.values()) pending.reject(new errors.ClosedConnectionError());
     });
   }
 

@@ -66,7 +66,7 @@ try {
     note("megabytesPer1000Turns", name, ((await ask("storedBytes")) - storedBefore[index]!) / turns / 1000);
   }
 } finally {
-  await Promise.all(contenders.map(({ close }) => close()));
+  await Promise.all(contenders.map((each) => each.close()));
   await postgres.stop();
 }
 

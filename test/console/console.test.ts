@@ -74,7 +74,7 @@ test("a turn is found with the scrubber, and forked from", async () => {
   await page.getByText("The exact request").click();
   await sees(/"content": "one"/);
   expect(page.url()).toContain("turn=2");
-  expect(await page.locator(".box.lit").count()).toBe(1);
+  await expect.poll(() => page.locator(".box.busy").allTextContents()).toEqual(["thinking", "acting"]);
 
   team.scripts.set("Write notes", ["", "", bash("cat note.txt"), "Forked."]);
   await page.getByLabel("A new prompt for the fork").fill("Read it back.");

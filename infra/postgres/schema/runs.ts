@@ -53,7 +53,12 @@ export const runsMigration: Migration = {
       db.schema.createIndex(name).on("stint_runs").columns(columns).execute();
     await index("stint_runs_by_time", ["requested_at", "run_id"]);
     await index("stint_runs_by_workspace", ["workspace", "requested_at", "run_id"]);
-    await db.schema.createIndex("stint_runs_by_parent").on("stint_runs").column("parent_id").where("parent_id", "is not", null).execute();
+    await db.schema
+      .createIndex("stint_runs_by_parent")
+      .on("stint_runs")
+      .column("parent_id")
+      .where("parent_id", "is not", null)
+      .execute();
   },
   down: dropTables("stint_runs", "stint_checkpoints"),
 };

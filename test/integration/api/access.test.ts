@@ -18,10 +18,26 @@ const clientFor = (token: string) => new StintClient({ url: stint.client.endpoin
 
 /** A value for every field that some route requires. The ids are of things in acme. */
 const samples: Record<string, unknown> = {
-  ...{ workspace: "acme", agent: "default", assignee: "default", pipeline: "nightly", name: "run", provider: "openai" },
-  ...{ prompt: "Go.", text: "Go.", title: "Go.", value: "a made-up secret", user: "someone", role: "viewer", turn: 1 },
-  ...{ status: "done", digest: "0".repeat(64), factId: "fact", steeringId: "run", tokenId: "token", settings: {} },
-  ...{ call: { command: "ls" } },
+  workspace: "acme",
+  agent: "default",
+  assignee: "default",
+  pipeline: "nightly",
+  name: "run",
+  provider: "openai",
+  prompt: "Go.",
+  text: "Go.",
+  title: "Go.",
+  value: "a made-up secret",
+  user: "someone",
+  role: "viewer",
+  turn: 1,
+  status: "done",
+  digest: "0".repeat(64),
+  factId: "fact",
+  steeringId: "run",
+  tokenId: "token",
+  settings: {},
+  call: { command: "ls" },
 };
 const tokens: Record<string, string> = {};
 
@@ -70,7 +86,7 @@ async function ask(name: RouteName, token: string | undefined) {
       ),
     );
   const query = new URLSearchParams(fill(route.query) as Record<string, string>);
-  const url = `${stint.client.endpoint.url}${path.replace(/\{(\w+)\}/g, (_, field) => String(samples[field]))}?${query}`;
+  const url = `${stint.client.endpoint.url}${path.replace(/\{(\w+)\}/g, (_, field) => String(samples[field]))}?${query.toString()}`;
   const headers = token ? { authorization: `Bearer ${token}` } : undefined;
   const response = await fetch(url, { method, headers, ...(route.body && { body: JSON.stringify(fill(route.body)) }) });
   if (!response.ok) return ((await response.json()) as any).error.code;

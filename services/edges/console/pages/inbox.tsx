@@ -68,7 +68,7 @@ function Notice({
   return (
     <article className="notice">
       <header className="row">
-        <strong>{runId ? <Link href={`/runs/${runId}`}>{title}</Link> : title}</strong>
+        <span className="clamped">{runId ? <Link href={`/runs/${runId}`}>{title}</Link> : title}</span>
         <span className="last">{level && <Status of={level} />}</span>
         <Age at={at} />
       </header>

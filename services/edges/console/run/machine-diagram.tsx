@@ -44,8 +44,8 @@ export function MachineDiagram({ passed, current }: { passed: string[]; current:
             .map(({ id, name }) => ({
               id,
               label: inWords(name),
-              tone: passed.includes(id) || id === current ? "busy" : "plain",
-              isLit: id === current,
+              tone: passed.includes(name) || name === current ? "busy" : "plain",
+              isLit: name === current,
             }))}
           arrows={arrowsOf(machine)}
         />

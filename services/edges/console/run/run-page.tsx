@@ -66,9 +66,7 @@ function Run({ run, family, tab }: { run: RunLog; family: RunLog[]; tab: string 
             </Suspense>
           )}
           {tab === "" && <Transcript runId={runId} turns={chain.reduce((sum, { own }) => sum + own.turns, 0)} />}
-          {tab === "" && approvals.map((each) => (
-            <Approval key={each.approvalId} of={each} />
-          ))}
+          {tab === "" && approvals.map((each) => <Approval key={each.approvalId} of={each} />)}
           {tab === "" && run.depth === 0 && (
             <Composer label={run.endedAt ? "Go on with a new message" : "Steer the agent"} button="Send" send={steer} />
           )}
