@@ -80,7 +80,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
     const database = connectPostgres<Tables>(options.databaseUrl ?? local.databaseUrl ?? "", log);
     opened.push(() => finishesWithin(LAST_WRITES_MS, database.destroy()));
 
-    const connection = await connectNats(options.natsUrl ?? local.natsUrl ?? "", log);
+    const connection = await connectNats(options.natsUrl ?? local.natsUrl ?? "", log, needs.nats ? {} : env);
     opened.push(async () => {
       await finishesWithin(LAST_WRITES_MS, connection.flush()).catch(() => {});
       await connection.close();

@@ -1,8 +1,15 @@
 import { jetstreamManager } from "@nats-io/jetstream";
-import { AuthorizationError, connect, type NatsConnection, type NodeConnectionOptions } from "@nats-io/transport-node";
+import {
+  AuthorizationError,
+  connect,
+  type NatsConnection,
+  type NodeConnectionOptions,
+  TimeoutError,
+} from "@nats-io/transport-node";
 import { z } from "zod";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { Log } from "../log.ts";
+import { securityFor } from "./security.ts";
 import { isSupportedNats, OLDEST_NATS } from "./version.ts";
 
 const STAY_CONNECTED: NodeConnectionOptions = {
@@ -22,13 +29,15 @@ const STAY_CONNECTED: NodeConnectionOptions = {
 
 /**
  * Connects to `nats://[user:password@ | token@]host[:port]`, or to a cluster given as a comma-separated list.
+ * `env` may name a credentials file and the files for TLS.
  * The first attempt fails with a `StintError`; from then on the connection outlasts any outage.
  */
-export async function connectNats(url: string, log: Log): Promise<NatsConnection> {
-  const target = parseNatsUrl(url);
+export async function connectNats(url: string, log: Log, env: NodeJS.ProcessEnv = {}): Promise<NatsConnection> {
+  const { urls, ...target } = parseNatsUrl(url);
+  const security = securityFor(urls, env);
   const where = target.servers.join(", ");
-  const connection = await connect({ ...STAY_CONNECTED, ...target }).catch((cause: unknown) => {
-    throw connectionFailure(where, cause);
+  const connection = await connect({ ...STAY_CONNECTED, ...target, ...security }).catch((cause: unknown) => {
+    throw connectionFailure(where, cause, Boolean(security.tls));
   });
   try {
     await checkServer(connection, where);
@@ -41,7 +50,7 @@ export async function connectNats(url: string, log: Log): Promise<NatsConnection
 }
 
 /** The client ignores credentials in a URL, so they are taken out here. The first ones given serve every server. */
-function parseNatsUrl(list: string): NodeConnectionOptions & { servers: string[] } {
+function parseNatsUrl(list: string): NodeConnectionOptions & { servers: string[]; urls: URL[] } {
   try {
     const urls = list.split(",").map((entry) => parseServerUrl(entry.trim()));
     const { username = "", password = "" } = urls.find((url) => url.username) ?? {};
@@ -49,7 +58,7 @@ function parseNatsUrl(list: string): NodeConnectionOptions & { servers: string[]
     return {
       servers: urls.map((url) => url.host),
       ...(pass ? { user, pass } : { token: user }),
-      ...(urls.some((url) => url.protocol === "tls:") && { tls: {} }),
+      urls,
     };
   } catch {
     // Neither the text nor the parser's error is passed on: both may hold the password.
@@ -69,13 +78,18 @@ function parseServerUrl(text: string): URL {
   return url;
 }
 
-function connectionFailure(where: string, cause: unknown): StintError {
+function connectionFailure(where: string, cause: unknown, usesTls: boolean): StintError {
   if (cause instanceof AuthorizationError) {
-    const message = `NATS at ${where} refused the credentials. Check the user and password, or the token, in STINT_NATS_URL.`;
+    const message = `NATS at ${where} refused the credentials. Check the user and password, or the token, in STINT_NATS_URL, or the file in STINT_NATS_CREDS.`;
     return new StintError("invalid", "nats_credentials_refused", message, { cause });
   }
   // The client rejects with nothing at all when the other side hangs up without a greeting.
   const reason = messageOf(cause ?? "connection closed");
+  // In TLS 1.3 a server turns a client certificate down after the handshake, which this client reports as a time-out.
+  if (/certificate|tls|ssl/i.test(reason) || (usesTls && cause instanceof TimeoutError)) {
+    const message = `No TLS connection to NATS at ${where} (${reason.trim()}). Check STINT_NATS_URL, STINT_NATS_CA, STINT_NATS_CERT and STINT_NATS_KEY.`;
+    return new StintError("invalid", "nats_tls_failed", message, { cause });
+  }
   const message = `Cannot reach NATS at ${where} (${reason}). Start it, or correct STINT_NATS_URL.`;
   return new StintError("unavailable", "nats_unreachable", message, { cause });
 }

@@ -2,13 +2,18 @@ import { Kysely, PostgresDialect, type PostgresPoolClient } from "kysely";
 import pg from "pg";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { Log } from "../log.ts";
+import { readNamedFile } from "../named-file.ts";
 
 /**
  * A pool that connects on first use. While Postgres is away, queries fail with an error that `isPostgresOutage`
  * recognises. On PGlite a transaction holds up every other connection: keep it short, and query only through it.
  */
 export function connectPostgres<Schema>(url: string, log: Log): Kysely<Schema> {
-  const isPglite = parsePostgresUrl(url).searchParams.has("pglite");
+  const { searchParams } = parsePostgresUrl(url);
+  const isPglite = searchParams.has("pglite");
+  // `pg` reads them for each connection, and a wrong path would only show in the first query.
+  for (const [name, path] of searchParams)
+    if (/^ssl(rootcert|cert|key)$/.test(name)) readNamedFile(`${name} in STINT_DATABASE_URL`, path);
   const pool = new pg.Pool({
     connectionString: url,
     application_name: "stint",

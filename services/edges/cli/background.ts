@@ -14,6 +14,8 @@ const POLL_MS = 50;
 const IDLE_EXIT_SECONDS = 15 * 60;
 /** Each caller sends its own. A server that kept the first caller's would spend them on everyone's runs. */
 const CALLERS_OWN = /^(ANTHROPIC|OPENAI)_/;
+/** The server works in another folder than its caller. */
+const PATHS = ["STINT_NATS_SERVER", "STINT_NATS_CREDS", "STINT_NATS_CA", "STINT_NATS_CERT", "STINT_NATS_KEY"];
 
 /** What a background server tells the command that started it. */
 export type StartReport = { ready: true } | { kind: ErrorKind; code: string; message: string };
@@ -46,7 +48,7 @@ export async function startBackgroundServer<Found>(home: Home, find: () => Promi
 async function launch(home: Home, logPath: string): Promise<void> {
   const log = openSync(logPath, "a", 0o600);
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLERS_OWN.test(name)));
-  if (env.STINT_NATS_SERVER) env.STINT_NATS_SERVER = resolve(env.STINT_NATS_SERVER);
+  for (const name of PATHS) env[name] &&= resolve(env[name]);
   const server = fork(new URL("./main.js", import.meta.url), ["serve", "--idle-exit", String(IDLE_EXIT_SECONDS)], {
     cwd: home.root,
     env: { ...env, STINT_HOME: home.root, STINT_LOG_PATH: logPath },

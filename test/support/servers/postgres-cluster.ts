@@ -7,8 +7,8 @@ import { removeFolder, startTestServer, temporaryFolder, type TestServer } from 
 
 const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 
-/** A private cluster of the Postgres that this host has installed, with its default durability. */
-export async function startPostgresCluster(): Promise<TestServer> {
+/** A private cluster of the Postgres that this host has installed, with its default durability. `files` go in its data folder. */
+export async function startPostgresCluster(files: Record<string, string> = {}): Promise<TestServer> {
   const programs = findPrograms();
   const user = await unprivilegedUser();
   const cwd = temporaryFolder("postgres");
@@ -18,6 +18,10 @@ export async function startPostgresCluster(): Promise<TestServer> {
     if (user) for (const path of [cwd, join(cwd, "password")]) chownSync(path, user.uid, user.gid);
     const options = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8"];
     await execa(join(programs, "initdb"), [...options, "--no-locale", "--no-sync", "data"], { cwd, ...user });
+    for (const [name, text] of Object.entries(files)) {
+      writeFileSync(join(cwd, "data", name), text, { mode: 0o600 });
+      if (user) chownSync(join(cwd, "data", name), user.uid, user.gid);
+    }
   } catch (error) {
     removeFolder(cwd);
     throw error;
