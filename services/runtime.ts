@@ -1,9 +1,11 @@
+import { once } from "node:events";
 import { finishesWithin } from "../infra/async/pause.ts";
 import type { Service } from "../infra/async/service.ts";
 import { openHome } from "../infra/home.ts";
 import { type Log, silentLog } from "../infra/log.ts";
 import { onDownRequested } from "../infra/nats/down.ts";
 import { durabilityWarning } from "../infra/nats/durability.ts";
+import { wantsTraces } from "../infra/otlp/settings.ts";
 import { openPlatform, type Platform, type PlatformOptions } from "../infra/platform.ts";
 import { StintError } from "../schemas/errors.ts";
 import { startBudgetEvaluator } from "./budget-evaluator/budget-evaluator.ts";
@@ -11,6 +13,7 @@ import { startDispatcher } from "./dispatcher/dispatcher.ts";
 import { isLoopback } from "./edges/api/access/same-site.ts";
 import { type ApiOptions, startApi } from "./edges/api/api.ts";
 import { startGoalSupervisor } from "./goal-supervisor/goal-supervisor.ts";
+import { startMeter } from "./meter/meter.ts";
 import { startNotifier } from "./notifier/notifier.ts";
 import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";
 import { startPresenceRoster } from "./presence-roster/presence-roster.ts";
@@ -34,6 +37,8 @@ export interface RuntimeOptions extends Pick<PlatformOptions, "models"> {
   except?: string[];
   api?: ApiOptions;
   worker?: WorkerOptions;
+  /** True when this process serves metrics. */
+  isMonitored?: boolean;
 }
 
 export interface Runtime {
@@ -42,15 +47,23 @@ export interface Runtime {
   /** Drains and closes everything. It is also what `stint down` and the idle time-out call. */
   stop(): Promise<void>;
   stopped: Promise<void>;
+  isStopping(): boolean;
 }
 
 interface ServiceEntry {
   start(platform: Platform, options: RuntimeOptions): Promise<Service>;
   usesDatabase?: true;
+  /** For a service that runs only when it is of use, or when `only` names it. */
+  isWanted?(options: RuntimeOptions): boolean;
 }
 
 /** Every service. A new one is a folder and a line here. */
 const SERVICES: Record<string, ServiceEntry> = {
+  tracer: {
+    // OpenTelemetry is slow to load.
+    start: async (platform) => (await import("./tracer/tracer.ts")).startTracer(platform),
+    isWanted: ({ env = process.env }) => wantsTraces(env),
+  },
   relay: { start: startRelay },
   dispatcher: { start: startDispatcher },
   scheduler: { start: startScheduler },
@@ -61,6 +74,7 @@ const SERVICES: Record<string, ServiceEntry> = {
   "goal-supervisor": { start: startGoalSupervisor },
   "pipeline-advancer": { start: startPipelineAdvancer },
   "ticket-keeper": { start: startTicketKeeper },
+  meter: { start: startMeter, usesDatabase: true, isWanted: ({ isMonitored = false }) => isMonitored },
   worker: { start: (platform, { worker, env }) => startWorker(platform, { ...worker, env }), usesDatabase: true },
   api: { start: (platform, { api }) => startApi(platform, api), usesDatabase: true },
 };
@@ -83,8 +97,9 @@ export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtim
   });
 
   const running = new Map<string, Service>();
-  let requestStop = (): void => {};
-  const stopped = new Promise<void>((resolve) => (requestStop = resolve)).then(() => drain(platform, running));
+  const stopping = new AbortController();
+  const requestStop = (): void => stopping.abort();
+  const stopped = once(stopping.signal, "abort").then(() => drain(platform, running));
   const stop = (): Promise<void> => {
     requestStop();
     return stopped;
@@ -100,7 +115,7 @@ export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtim
   void durabilityWarning(platform.store).then((warning) => warning && log.warn(warning));
   if (running.has("worker"))
     void platform.sandboxFor({ sandbox: "auto" }).then((sandbox) => log.info({ sandbox }, `sandbox: ${sandbox.kind}`));
-  return { platform, services: [...running.keys()], stop, stopped };
+  return { platform, services: [...running.keys()], stop, stopped, isStopping: () => stopping.signal.aborted };
 }
 
 /** The worker goes first, so that what its runs record on the way out is still relayed and shown. */
@@ -111,10 +126,13 @@ async function drain(platform: Platform, running: Map<string, Service>): Promise
   await platform.close();
 }
 
-function chooseServices({ only, except = [] }: RuntimeOptions): [string, ServiceEntry][] {
+function chooseServices(options: RuntimeOptions): [string, ServiceEntry][] {
+  const { only, except = [] } = options;
   const known = Object.keys(SERVICES);
   const unknown = [...(only ?? []), ...except].find((name) => !known.includes(name));
-  const chosen = Object.entries(SERVICES).filter(([name]) => (only?.includes(name) ?? true) && !except.includes(name));
+  const chosen = Object.entries(SERVICES).filter(
+    ([name, entry]) => (only?.includes(name) ?? entry.isWanted?.(options) ?? true) && !except.includes(name),
+  );
   if (unknown === undefined && chosen.length > 0) return chosen;
   const fault = unknown === undefined ? "That leaves no service to run." : `There is no service "${unknown}".`;
   throw new StintError("invalid", "service_unknown", `${fault} Choose from: ${known.join(", ")}.`);

@@ -24,15 +24,16 @@ export class Checkpoints {
     return entry?.json<number>() ?? 0;
   }
 
-  /** Never moves back, so a slow copy of the reader does not undo a quick one's progress. */
-  async advance(reader: string, partition: number, seq: number): Promise<void> {
+  /** Never moves back, so a slow copy of the reader does not undo a quick one's progress. Gives where it was. */
+  async advance(reader: string, partition: number, seq: number): Promise<number> {
     const key = `${reader}.${partition}`;
     for (;;) {
       try {
         return await this.#store.outages.waitOut(async () => {
           const entry = await this.#bucket.get(key);
-          if (entry && entry.json<number>() >= seq) return;
-          await this.#bucket.put(key, String(seq), { previousSeq: entry?.revision ?? 0 });
+          const before = entry?.json<number>() ?? 0;
+          if (before < seq) await this.#bucket.put(key, String(seq), { previousSeq: entry?.revision ?? 0 });
+          return before;
         });
       } catch (error) {
         if (!isConflict(error)) throw error;

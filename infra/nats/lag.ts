@@ -1,4 +1,5 @@
 import { EVENTS_STREAM } from "../../schemas/events/public.ts";
+import type { Checkpoints } from "./checkpoints.ts";
 import { journalStream, partitionsOf, type Store } from "./store.ts";
 
 export interface QueueDepth {
@@ -28,4 +29,13 @@ export function journalEnds(store: Store): Promise<number[]> {
   const endOf = async (partition: number): Promise<number> =>
     (await store.manager.streams.info(journalStream(partition))).state.last_seq;
   return Promise.all(partitionsOf(store).map(endOf));
+}
+
+/** How many commits wait for the relay. */
+export async function relayLag(store: Store, checkpoints: Checkpoints): Promise<number> {
+  const ends = await journalEnds(store);
+  const behind = await Promise.all(
+    ends.map(async (end, partition) => end - (await checkpoints.get("relay", partition))),
+  );
+  return behind.reduce((sum, each) => sum + Math.max(0, each), 0);
 }

@@ -1,6 +1,7 @@
 import { type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely";
 import { approvalsMigration } from "./schema/approvals.ts";
 import { goalsMigration } from "./schema/goals.ts";
+import { meterMigration } from "./schema/meter.ts";
 import { noticesMigration } from "./schema/notices.ts";
 import { pipelinesMigration } from "./schema/pipelines.ts";
 import { presenceMigration } from "./schema/presence.ts";
@@ -19,6 +20,7 @@ const migrations: Record<string, Migration> = {
   "007-notices": noticesMigration,
   "008-pipelines": pipelinesMigration,
   "009-tickets": ticketsMigration,
+  "010-meter": meterMigration,
 };
 
 function migratorFor(db: Database): Migrator {

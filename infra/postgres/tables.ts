@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { ApprovalsTables } from "./schema/approvals.ts";
 import type { GoalsTables } from "./schema/goals.ts";
+import type { MeterTables } from "./schema/meter.ts";
 import type { NoticesTables } from "./schema/notices.ts";
 import type { PipelinesTables } from "./schema/pipelines.ts";
 import type { PresenceTables } from "./schema/presence.ts";
@@ -16,6 +17,7 @@ export interface Tables
     SpacesTables,
     PresenceTables,
     GoalsTables,
+    MeterTables,
     NoticesTables,
     PipelinesTables,
     TicketsTables {}

@@ -1,14 +1,13 @@
 import { once, setMaxListeners } from "node:events";
-import { createServer, type Server } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { type ApiEntry, registerApi } from "../../../infra/api-registry.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import type { Service } from "../../../infra/async/service.ts";
 import type { Platform } from "../../../infra/platform.ts";
-import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { createApp } from "./app.ts";
 import { downWhenIdle } from "./idle.ts";
+import { listen } from "./listen.ts";
 
 const DEFAULT_PORT = 7846;
 const LAST_ANSWERS_MS = 1000;
@@ -35,9 +34,10 @@ export async function startApi(platform: Platform, options: ApiOptions = {}): Pr
     { keepAliveTimeout: KEEP_ALIVE_MS },
     (request, response) => void listener(request, response),
   );
-  await listen(server, host, port);
+  const listenOn = (wanted: number): Promise<string> => listen(server, host, wanted, "--port");
+  // The default port gives way to a free one. One that was asked for does not.
+  const url = await (port === undefined ? listenOn(DEFAULT_PORT).catch(() => listenOn(0)) : listenOn(port));
 
-  const url = urlOf(server.address() as AddressInfo);
   const unregister = registerApi(platform.home, { url, pid: process.pid, background: Boolean(idleExitMs), stores });
   if (idleExitMs && onIdle) void downWhenIdle({ server, platform, idleExitMs, onIdle }, stopping.signal);
   platform.log.info({ url }, "API listens");
@@ -50,20 +50,4 @@ export async function startApi(platform: Platform, options: ApiOptions = {}): Pr
       server.closeAllConnections();
     },
   };
-}
-
-/** The default port gives way to a free one. One that was asked for does not. */
-async function listen(server: Server, host: string, port: number | undefined): Promise<void> {
-  try {
-    await once(server.listen(port ?? DEFAULT_PORT, host), "listening");
-  } catch (cause) {
-    if (port === undefined) return listen(server, host, 0);
-    const message = `Cannot listen on ${host}${port ? `:${port}` : ""} (${messageOf(cause)}). Choose another --host or --port.`;
-    throw new StintError("invalid", "cannot_listen", message, { cause });
-  }
-}
-
-function urlOf({ address, port }: AddressInfo): string {
-  const reachable = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
-  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
 }

@@ -1,7 +1,7 @@
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import { freeBytes, FULL_DISK_BYTES } from "../../../infra/local/full-disk.ts";
 import { durabilityWarning } from "../../../infra/nats/durability.ts";
-import { journalEnds, queueDepths } from "../../../infra/nats/lag.ts";
+import { queueDepths, relayLag } from "../../../infra/nats/lag.ts";
 import { describeOutage, isStoreFull, type Outage } from "../../../infra/nats/outages.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import type { Check } from "../../../schemas/api/server.ts";
@@ -81,14 +81,7 @@ async function postgres(platform: Platform): Promise<Finding> {
 }
 
 async function relay({ store, checkpoints }: Platform): Promise<Finding> {
-  const ends = await journalEnds(store);
-  const behind = await Promise.all(
-    ends.map(async (end, partition) => end - (await checkpoints.get("relay", partition))),
-  );
-  return lag(
-    behind.reduce((sum, each) => sum + Math.max(0, each), 0),
-    "commits wait for the relay",
-  );
+  return lag(await relayLag(store, checkpoints), "commits wait for the relay");
 }
 
 async function services({ store }: Platform): Promise<Check[]> {

@@ -1,5 +1,6 @@
 import { levels, pino } from "pino";
 import { storesOf } from "../../../infra/api-registry.ts";
+import type { Log } from "../../../infra/log.ts";
 import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { type Runtime, startRuntime } from "../../runtime.ts";
 import type { StartReport } from "./background.ts";
@@ -10,19 +11,24 @@ export interface ServeOptions {
   except?: string[];
   host: string;
   port?: number;
+  monitorPort?: number;
   maxRuns?: number;
   drain?: number;
   idleExit?: number;
 }
 
 /** Runs until a signal or `stint down`, and then drains. A second signal leaves at once, as a crash would. */
-export async function serve({ only, except, host, port, maxRuns, drain, idleExit }: ServeOptions): Promise<void> {
+export async function serve(options: ServeOptions): Promise<void> {
+  const { only, except, host, port, monitorPort, maxRuns, drain, idleExit } = options;
   const log = pino({ level: logLevel(), base: { pid: process.pid } });
   const inMs = (seconds: number | undefined): number | undefined => seconds && seconds * 1000;
+  let runtime: Runtime | undefined;
+  if (monitorPort !== undefined) await monitor(log, host, monitorPort, () => runtime);
   const starting = startRuntime({
     log,
     only,
     except,
+    isMonitored: monitorPort !== undefined,
     api: { host, port, idleExitMs: inMs(idleExit), stores: storesOf(process.env) },
     worker: { maxRuns, drainMs: inMs(drain), logPath: process.env.STINT_LOG_PATH },
   });
@@ -32,15 +38,21 @@ export async function serve({ only, except, host, port, maxRuns, drain, idleExit
     process.on(signal, () => {
       if (signals++ > 0) process.exit(EXIT_ERROR);
       log.info(`draining after ${signal}; a second signal leaves at once`);
-      starting.then((runtime) => runtime.stop()).catch(() => {});
+      starting.then((started) => started.stop()).catch(() => {});
     });
   }
 
-  const runtime = await reportStart(starting);
+  runtime = await reportStart(starting);
   log.info({ services: runtime.services }, "ready");
   await runtime.stopped;
   log.info("stopped");
   process.exit();
+}
+
+async function monitor(log: Log, host: string, port: number, runtime: () => Runtime | undefined): Promise<void> {
+  const { startMonitor } = await import("../monitor/monitor.ts");
+  const url = await startMonitor({ host, port, runtime, metricsToken: process.env.STINT_METRICS_TOKEN?.trim() });
+  log.info({ url }, "monitor listens");
 }
 
 function logLevel(): string {

@@ -18,8 +18,9 @@ export function addServerCommands(program: Command): void {
     .description("run Stint's services in the foreground")
     .option("--only <services>", "only these, separated by commas", commaList)
     .option("--except <services>", "all but these", commaList)
-    .option("--host <host>", "the address that the API listens on", "127.0.0.1")
+    .option("--host <host>", "the address that the API and the monitor listen on", "127.0.0.1")
     .option("--port <n>", "the API's port (default: 7846, or a free one)", numberFrom(0, 65_535))
+    .option("--monitor-port <n>", "serve /healthz, /readyz and /metrics on this port", numberFrom(0, 65_535))
     .option("--max-runs <n>", "runs that this worker holds at once (default: 100)", numberFrom(1, 100_000))
     .option(
       "--drain <seconds>",
