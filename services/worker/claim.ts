@@ -4,7 +4,7 @@ import { catchUp, type Folded } from "../../infra/journal/folded.ts";
 import type { Settlement } from "../../infra/nats/work-queue.ts";
 import { requestIn, type RunContext } from "../../machines/run/context.ts";
 import { phaseOf } from "../../machines/run/machine.ts";
-import { type RunState, runStateEntity } from "../../machines/run/state.ts";
+import { livenessNews, type RunState, runStateEntity } from "../../machines/run/state.ts";
 import { isItemSpent } from "../../machines/run/unowned.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { Workbench } from "./workbench.ts";
@@ -49,7 +49,8 @@ export async function claimRun(
       causationId: eventId,
       publishSteps: publishSteps || undefined,
     };
-    const events = stamp("run", [{ type: "run.claimed", data: { ...identity, epoch } }]);
+    // The dispatcher woke it, and the next step may take minutes, so the claim says that it is no longer blocked.
+    const events = stamp("run", [{ type: "run.claimed", data: { ...identity, epoch } }, ...livenessNews(known.state)]);
     const forget = owners.vouch(runId, epoch);
     let seq: number | undefined;
     try {

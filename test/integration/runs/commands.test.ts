@@ -156,6 +156,19 @@ describe("a pause", () => {
     expect(sightings(run.model)).toEqual([0, 1]);
   });
 
+  test("no longer shows as blocked once it is resumed, however long the next reply takes", async ({ lab }) => {
+    const run = await lab.start(stint, [waitsForFile, { fault: "keepAlive" }]);
+    await run.reaches("tool.started");
+    await run.pause();
+    run.write("go");
+    await run.reaches("run.waiting");
+
+    await run.resume();
+    await until(() => run.model.requests.length === 2);
+
+    expect(await stint.show(run.runId)).toMatchObject({ liveness: "productive" });
+  });
+
   test("that is taken back before the turn ends changes nothing", async ({ lab }) => {
     const run = await lab.start(stint, [waitsForFile, "Done."]);
     await run.reaches("tool.started");
