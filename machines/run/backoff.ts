@@ -1,4 +1,4 @@
-import type { NewRunEvent } from "../../schemas/events/run.ts";
+import type { NewRunEvent, RunData } from "../../schemas/events/run.ts";
 import type { ModelFailure } from "../../schemas/model.ts";
 import type { RunContext } from "./context.ts";
 import { timeLeftMs } from "./limits.ts";
@@ -8,9 +8,11 @@ const MAX_DELAY_MS = 60_000;
 const MAX_OUTAGE_MS = 30 * 60_000;
 const TRIES_OF_A_SILENT_ENDPOINT = 3;
 
-export interface FailedCall {
+/** What is known of a call that gave no reply, whatever the cause. */
+export type CallTrace = Pick<RunData<"model.failed">, "requestDigest" | "spent">;
+
+export interface FailedCall extends CallTrace {
   failure: ModelFailure;
-  requestDigest?: string;
   elapsedMs: number;
   nowMs: number;
   /** From 0 to 1. It keeps runs that failed together from retrying together. */
@@ -21,8 +23,8 @@ export interface FailedCall {
 export function modelFailed(run: RunContext, call: FailedCall): NewRunEvent {
   const { kind, code, windowTokens } = call.failure;
   const next = nextTry(run, call);
-  const { elapsedMs, requestDigest } = call;
-  const failed = { kind, code, windowTokens, message: call.failure.message, elapsedMs, requestDigest };
+  const { elapsedMs, requestDigest, spent } = call;
+  const failed = { kind, code, windowTokens, message: call.failure.message, elapsedMs, requestDigest, spent };
   if ("verdict" in next)
     return { type: "model.failed", data: { ...failed, message: `${failed.message}${next.verdict}` } };
   const retryAt = new Date(call.nowMs + next.delayMs).toISOString();

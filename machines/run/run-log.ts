@@ -65,8 +65,10 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
       return { waitingFor: undefined };
     case "model.replied":
       return { own: addReply(log.own, event.data), total: addReply(log.total, event.data), retryAt: undefined };
-    case "model.failed":
-      return { retryAt: event.data.retryAt };
+    case "model.failed": {
+      const { retryAt, spent } = event.data;
+      return { retryAt, ...(spent && { own: addSpend(log.own, spent), total: addSpend(log.total, spent) }) };
+    }
     case "adapter.started":
       return { pid: event.data.pid, logPath: event.data.logPath };
     case "adapter.spent":

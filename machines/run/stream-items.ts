@@ -8,6 +8,7 @@ import { addReply, addSpend, noSpend } from "./spend.ts";
 export function spendAfter(spend: Spend | undefined, event: RunEvent): Spend | undefined {
   if (!spend) return event.type === "run.requested" ? noSpend(event.data.priced) : undefined;
   if (event.type === "model.replied") return addReply(spend, event.data);
+  if (event.type === "model.failed" && event.data.spent) return addSpend(spend, event.data.spent);
   if (event.type === "subagent.finished") return addSpend(spend, event.data.total);
   return event.type === "context.summarised" || event.type === "adapter.spent" ? addSpend(spend, event.data) : spend;
 }
@@ -34,8 +35,9 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
     case "model.replied":
       return [...event.data.parts.flatMap((part) => itemsOfPart(runId, part)), ...usage];
     case "model.failed": {
-      const { kind, code, message, retryAt } = event.data;
-      return kind === "interrupted" ? [] : [{ runId, type: "error", code, message, retryAt }];
+      const { kind, code, message, retryAt, spent } = event.data;
+      const error: StreamItem[] = kind === "interrupted" ? [] : [{ runId, type: "error", code, message, retryAt }];
+      return spent ? [...error, ...usage] : error;
     }
     case "tool.completed": {
       const { callId, name, output, isError, attachments, sandboxViolation: message } = event.data;

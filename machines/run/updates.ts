@@ -184,8 +184,9 @@ function afterReply(run: RunContext, reply: RunData<"model.replied">): Partial<R
 }
 
 function afterModelFailure(run: RunContext, failed: RunData<"model.failed">): Partial<RunContext> {
-  const { kind, code, message, retryAt, elapsedMs } = failed;
+  const { kind, code, message, retryAt, elapsedMs, spent } = failed;
   const counted = {
+    spend: spent ? addSpend(run.spend, spent) : run.spend,
     elapsedMs: run.elapsedMs + elapsedMs,
     modelCalls: run.modelCalls + 1,
     endpointHasAnswered: run.endpointHasAnswered || kind === "transient" || kind === "overflow",

@@ -148,6 +148,10 @@ const stepEvents = {
       retryAt: Timestamp.optional().describe("When the call is made again, after a back-off."),
       elapsedMs: Count.describe("The call and the back-off after it."),
       requestDigest: RequestDigest.optional().describe("Absent when the call was for a summary."),
+      spent: z
+        .object({ usage: Usage, costCents: CostCents })
+        .optional()
+        .describe("An estimate, for a reply that had begun."),
     }),
     published: z.object({ kind: z.string(), code: z.string(), retryAt: Timestamp.optional() }),
     step: true,

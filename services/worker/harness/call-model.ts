@@ -1,7 +1,7 @@
 import { withUniqueCallIds } from "../../../machines/context/call-ids.ts";
 import { estimateUsage } from "../../../machines/context/estimate.ts";
 import { RequestDigests } from "../../../machines/replay/digest.ts";
-import { modelFailed } from "../../../machines/run/backoff.ts";
+import { type CallTrace, modelFailed } from "../../../machines/run/backoff.ts";
 import { noSpend } from "../../../machines/run/spend.ts";
 import type { ModelRequest } from "../../../schemas/conversation.ts";
 import type { NewRunEvent } from "../../../schemas/events/run.ts";
@@ -16,7 +16,7 @@ export async function callModel(hold: Hold, request: ModelRequest, finale: boole
     if (type !== "toolCall") hold.live.add({ type, text, modelCall });
   });
   if (!reply) return;
-  if ("failure" in reply) return hold.record(failed(hold, reply.failure, requestDigest));
+  if ("failure" in reply) return hold.record(failed(hold, reply.failure, { requestDigest, spent: reply.spent }));
   const { conversation } = hold.log.state;
   const parts = withUniqueCallIds(conversation, reply.parts);
   const paid = await priceOf(hold, reply.usage ?? estimateUsage(conversation, parts));
@@ -30,10 +30,11 @@ export async function summarise(hold: Hold, request: ModelRequest, messageCount:
   const reply = await ask(hold, request, undefined, () => {});
   if (!reply) return;
   if ("failure" in reply) {
-    if (reply.failure.kind !== "fatal") return hold.record(failed(hold, reply.failure));
+    const { failure, spent } = reply;
+    if (failure.kind !== "fatal") return hold.record(failed(hold, failure, { spent }));
     // The model may refuse a summary and still do the work, so excerpts stand in.
-    const unpaid = await priceOf(hold, noSpend(true).usage);
-    return hold.record({ type: "context.summarised", data: { ...unpaid, messageCount, summary: "" } });
+    const paid = await priceOf(hold, (spent ?? noSpend(true)).usage);
+    return hold.record({ type: "context.summarised", data: { ...paid, messageCount, summary: "" } });
   }
   const summary = reply.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
   const paid = await priceOf(hold, reply.usage ?? estimateUsage(request, reply.parts));
@@ -51,14 +52,16 @@ async function ask(
   request: ModelRequest,
   requestDigest: string | undefined,
   show: ModelCallOptions["onDelta"],
-): Promise<ModelReply | { failure: ModelFailure } | undefined> {
+): Promise<ModelReply | { failure: ModelFailure; spent: CallTrace["spent"] } | undefined> {
   const { signal, watchdog, log } = hold;
   const { model } = await hold.model();
   // A crash may lose one paid reply, but never a series of them.
   if (log.hasUnstored(isPaidFor)) await log.stored();
   if (signal.aborted) return undefined;
 
+  let received = "";
   const onDelta: ModelCallOptions["onDelta"] = (kind, text) => {
+    received += text;
     watchdog.heard();
     show(kind, text);
   };
@@ -68,26 +71,31 @@ async function ask(
       if (!signal.aborted) throw error;
     })
     .finally(() => hold.live.endStep());
-  if (outcome) return outcome;
-  hold.record(interrupted(hold, requestDigest));
+  if (outcome && "parts" in outcome) return outcome;
+
+  // A reply that has begun is billed, but its usage would have come at the end.
+  const usage = received ? estimateUsage(request, [{ type: "text", text: received }]) : undefined;
+  const spent = usage && { usage, costCents: model.costCents(usage) };
+  if (outcome) return { ...outcome, spent };
+  hold.record(interrupted(hold, { requestDigest, spent }));
   return undefined;
 }
 
-export function failed(hold: Hold, failure: ModelFailure, requestDigest?: string): NewRunEvent {
+export function failed(hold: Hold, failure: ModelFailure, trace?: CallTrace): NewRunEvent {
   return modelFailed(hold.context, {
+    ...trace,
     failure,
-    requestDigest,
     elapsedMs: hold.watchdog.lapMs(),
     nowMs: Date.now(),
     jitter: Math.random(),
   });
 }
 
-export function interrupted({ watchdog }: Hold, requestDigest?: string): NewRunEvent {
+export function interrupted({ watchdog }: Hold, trace?: CallTrace): NewRunEvent {
   const message = "The call was interrupted.";
   return {
     type: "model.failed",
-    data: { kind: "interrupted", code: "interrupted", message, elapsedMs: watchdog.lapMs(), requestDigest },
+    data: { kind: "interrupted", code: "interrupted", message, elapsedMs: watchdog.lapMs(), ...trace },
   };
 }
 

@@ -19,6 +19,17 @@ test.each<ScriptedReply>([{ status: 429 }, { fault: "overloaded" }, { ...bash("t
   },
 );
 
+test("replies that break off count towards a cost limit, and a refused request costs nothing", async () => {
+  const settings = { price: { input: 0, output: 1000 }, max_cost_cents: 1 };
+  const broken = await stint.run([{ text: "word ".repeat(100), fault: "cut" }], { settings });
+  const refused = await stint.run([{ status: 401 }], { settings });
+
+  expect(broken.report).toMatchObject({ status: "budget_limit", turns: 0, usage: { estimated: true } });
+  expect(broken.report.costCents).toBeGreaterThan(1);
+  expect(broken.model.requests).toHaveLength(1);
+  expect(refused.report.costCents).toBe(0);
+});
+
 test("a silent stream says how long it was silent and how much had come", async () => {
   const settings = { stream_idle_seconds: 0.2 };
   const { report, items } = await stint.run([{ text: "Hello", fault: "silence" }, "Done."], { settings });
