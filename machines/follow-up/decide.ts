@@ -58,6 +58,11 @@ export function heartbeatsIn({ agents = {}, defaults }: WorkspaceSettings): Map<
   );
 }
 
+/** A heartbeat that has left the settings keeps its timer, which wakes nobody. */
+export function isStillWanted(plan: Pick<PlannedFollowUp, "schedule" | "agent">, settings: WorkspaceSettings): boolean {
+  return !plan.schedule || heartbeatsIn(settings).has(plan.agent);
+}
+
 export interface Beat {
   workspace: string;
   agent: string;

@@ -34,6 +34,13 @@ export function backoffLeftMs({ outage }: RunContext, nowMs: number): number {
   return outage?.retryAt ? Date.parse(outage.retryAt) - nowMs : 0;
 }
 
+/** True while a back-off or an open request for approval lasts until this time. */
+export function awaitsTime(run: Run, dueAt: string): boolean {
+  const { outage, openCalls } = run.context;
+  const times = [outage?.retryAt, ...openCalls.map(({ approval }) => approval?.expiresAt)];
+  return phaseOf(run) !== "ended" && times.includes(dueAt);
+}
+
 /** True once the work item's run has ended or waited, so that no worker needs to hold that item. */
 export function isItemSpent(run: Run, item: number): boolean {
   const phase = phaseOf(run);

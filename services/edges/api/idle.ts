@@ -2,6 +2,7 @@ import type { Server } from "node:http";
 import { pause } from "../../../infra/async/pause.ts";
 import { queueDepths } from "../../../infra/nats/lag.ts";
 import type { Platform } from "../../../infra/platform.ts";
+import { isAnyTimerAwaited } from "./awaited-timers.ts";
 
 const CHECKS_PER_PERIOD = 30;
 
@@ -25,11 +26,15 @@ export async function downWhenIdle(watch: IdleWatch, stopping: AbortSignal): Pro
     });
   });
 
+  const isTimeUp = (): boolean => performance.now() - busyAt >= idleExitMs;
   while (!stopping.aborted) {
     const depths = await queueDepths(platform.store).catch(() => undefined);
-    const hasWork = depths?.some(({ waiting, held }) => waiting + held > 0) ?? true;
+    const busy = depths?.filter(({ waiting, held }) => waiting + held > 0);
+    const hasWork = busy?.some(({ service }) => service !== "scheduler") ?? true;
     if (hasWork || clients > 0) busyAt = performance.now();
-    if (performance.now() - busyAt >= idleExitMs) return watch.onIdle();
+    // Looking at the timers costs a read for each, so that comes last.
+    if (isTimeUp() && busy?.length && (await isAnyTimerAwaited(platform).catch(() => true))) busyAt = performance.now();
+    if (isTimeUp() && clients === 0) return watch.onIdle();
     await pause(idleExitMs / CHECKS_PER_PERIOD, stopping);
   }
 }

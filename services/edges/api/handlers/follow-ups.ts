@@ -1,4 +1,4 @@
-import { cancelFollowUp, heartbeatsIn } from "../../../../machines/follow-up/decide.ts";
+import { cancelFollowUp, isStillWanted } from "../../../../machines/follow-up/decide.ts";
 import { followUpEntity, type FollowUpState, pendingIn } from "../../../../machines/follow-up/machine.ts";
 import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
 import type { followUpRoutes } from "../../../../schemas/api/follow-ups.ts";
@@ -13,10 +13,9 @@ export const followUpHandlers: Handlers<keyof typeof followUpRoutes> = {
     const states = await queryReadModels(platform, (db) =>
       pageOfStates<FollowUpState>(db, "stint_follow_ups", { where: { workspace, status: "pending" }, limit, before }),
     );
-    // A heartbeat that has left the settings keeps its timer, which wakes nobody.
-    const beating = heartbeatsIn((await platform.entities.load(workspaceEntity, workspace)).settings);
+    const { settings } = await platform.entities.load(workspaceEntity, workspace);
     const all = states.map((state) => FollowUp.parse(pendingIn(state)));
-    return { followUps: all.filter(({ schedule, agent }) => !schedule || beating.has(agent)) };
+    return { followUps: all.filter((plan) => isStillWanted(plan, settings)) };
   },
 
   async "DELETE /v1/follow-ups/{followUpId}"({ params: { followUpId } }, { platform: { entities } }) {
