@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Service } from "../../../infra/async/service.ts";
+import { migrate, recreateTables } from "../../../infra/postgres/migrations.ts";
 import { type Projection, startProjections } from "../../../infra/postgres/projection.ts";
 import { projectionProgress } from "../../../services/edges/api/read-models.ts";
 import { runsProjection } from "../../../services/projector/runs.ts";
@@ -85,6 +86,22 @@ test("a rebuild while runs go on ends with the same rows", async () => {
 
   await expect.poll(() => listed("before")).toEqual(before);
   await expect.poll(() => listed("during")).toEqual(during);
+});
+
+// PGlite runs one transaction at a time, and so cannot deadlock.
+test.runIf(process.env.STINT_TEST_DATABASE_URL)("a rebuild waits for a projection's open transaction", async () => {
+  const { database } = stint.platform;
+  await migrate(database);
+  let rebuilt: Promise<void> | undefined;
+
+  await database.transaction().execute(async (transaction) => {
+    await transaction.updateTable("stint_checkpoints").set({ seq: 0 }).execute();
+    rebuilt = recreateTables(database);
+    await until(async () => (await sql`select from pg_locks where not granted`.execute(database)).rows.length > 0);
+    await transaction.deleteFrom("stint_tickets").execute();
+  });
+
+  await expect(rebuilt).resolves.toBeUndefined();
 });
 
 test("a commit that Postgres refuses is parked with its run's later ones, and a retry mends the row", async () => {
