@@ -2,6 +2,7 @@ import { z } from "zod";
 import { version } from "../../../infra/version.ts";
 import type { Route } from "../../../schemas/api/route.ts";
 import { routes } from "../../../schemas/api/routes.ts";
+import { Name } from "../../../schemas/names.ts";
 
 const Failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 
@@ -11,6 +12,7 @@ export function openApiDocument(): object {
     const [method = "", path = ""] = name.split(" ");
     paths[path] = { ...paths[path], [method.toLowerCase()]: operationOf(route) };
   }
+  paths["/v1/hooks/{workspace}/{pipeline}"] = { post: hookOperation() };
   return {
     openapi: "3.1.0",
     info: { title: "Stint", version },
@@ -18,6 +20,23 @@ export function openApiDocument(): object {
     components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
     paths,
   };
+}
+
+/** It stands outside the table of routes, since a signature takes the place of the token. */
+function hookOperation(): object {
+  const params = z.object({ workspace: Name, pipeline: Name });
+  const headers = z.object({
+    "webhook-id": z.string(),
+    "webhook-timestamp": z.string(),
+    "webhook-signature": z.string(),
+  });
+  const operation = operationOf({
+    summary: "Fire a pipeline's webhook trigger, with a Standard Webhooks signature.",
+    body: z.unknown(),
+    response: z.object({ pipelineRunId: z.string().nullable().describe("Null when the filter let it pass by.") }),
+  });
+  const parameters = [...parametersOf(params, "path"), ...parametersOf(headers, "header")];
+  return { ...operation, parameters, security: [] };
 }
 
 function operationOf({ summary, params, query, body, response, streams }: Route): object {
@@ -38,12 +57,12 @@ function operationOf({ summary, params, query, body, response, streams }: Route)
   };
 }
 
-function parametersOf(schema: z.ZodObject | undefined, place: "path" | "query"): object[] {
+function parametersOf(schema: z.ZodObject | undefined, place: "path" | "header" | "query"): object[] {
   const { properties = {} } = schema ? z.toJSONSchema(schema) : {};
   return Object.entries(properties).map(([name, each]) => ({
     name,
     in: place,
-    required: place === "path",
+    required: place !== "query",
     schema: each,
   }));
 }

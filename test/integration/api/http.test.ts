@@ -81,7 +81,7 @@ test.each([
 test("the OpenAPI document describes every route, and each of its references resolves", async () => {
   const { body: document } = await send("GET /v1/openapi.json");
 
-  for (const name of Object.keys(routes)) {
+  for (const name of [...Object.keys(routes), "POST /v1/hooks/{workspace}/{pipeline}"]) {
     const [method, path] = name.split(" ") as [string, string];
     const { parameters, responses } = document.paths[path][method.toLowerCase()];
     const inPath = parameters.filter((each: any) => each.in === "path").map((each: any) => `{${each.name}}`);
