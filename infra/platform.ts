@@ -40,6 +40,8 @@ export interface Platform {
   models: ModelSource;
   /** Connects on first use. */
   database: Database;
+  /** True for the home's own database, which starts together with this process. */
+  isDatabaseEmbedded: boolean;
   /** The host is probed once. */
   sandboxFor(settings: Pick<RunSettings, "sandbox">): Promise<Sandbox>;
   /** Null on a NATS server that Stint did not start. */
@@ -111,6 +113,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
       credentials,
       models: new ModelSource({ credentials, blobs, outages: store.outages, own }),
       database,
+      isDatabaseEmbedded: needs.postgres,
       sandboxFor: async ({ sandbox }) => (sandbox === "off" ? TURNED_OFF : (probed ??= probeSandbox(env.PATH))),
       outsideAccess: async () => (needs.nats ? ensureOutsideCopy(home, log) : null),
       close,

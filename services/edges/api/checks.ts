@@ -76,7 +76,7 @@ async function storage(platform: Platform): Promise<Finding> {
 }
 
 async function postgres(platform: Platform): Promise<Finding> {
-  const { done, total } = await whenReachable(() => projectionProgress(platform));
+  const { done, total } = await whenReachable(platform, () => projectionProgress(platform));
   return lag(total - done, "commits wait for the projector");
 }
 

@@ -29,7 +29,8 @@ export async function rebuildProgress(platform: Platform): Promise<Progress> {
 }
 
 /** Waits a little for a database that is starting, and then says plainly that it is down. */
-export async function whenReachable<Result>(query: () => Promise<Result>): Promise<Result> {
+export async function whenReachable<Result>(platform: Platform, query: () => Promise<Result>): Promise<Result> {
+  const outageEnd = performance.now() + OUTAGE_MS;
   let outcome = undefined as { result: Result } | { error: unknown } | undefined;
   await becomesTrueWithin(Math.max(OUTAGE_MS, START_UP_MS - performance.now()), async () => {
     outcome = await query().then(
@@ -39,7 +40,9 @@ export async function whenReachable<Result>(query: () => Promise<Result>): Promi
         return { error };
       },
     );
-    return "result" in outcome;
+    if ("result" in outcome) return true;
+    // Any database gets its tables at start-up, but only the embedded one is itself still starting then.
+    return !platform.isDatabaseEmbedded && isPostgresOutage(outcome.error) && performance.now() > outageEnd;
   });
   if (outcome && "result" in outcome) return outcome.result;
   throw new StintError(
@@ -57,7 +60,7 @@ export async function queryReadModels<Result>(
   reader?: string,
 ): Promise<Result> {
   const ends = await journalEnds(platform.store);
-  return whenReachable(async () => {
+  return whenReachable(platform, async () => {
     await becomesTrueWithin(CATCH_UP_MS, async () => {
       const { done, total } = await projectionProgress(platform, ends, reader);
       return done === total;

@@ -78,7 +78,7 @@ export async function* watchRoster(
   try {
     for (let last: RosterEntry[] | undefined; !signal.aborted; await pace.nextRound(signal)) {
       hinted = new AbortController();
-      const roster = await whenReachable(() => readRoster(platform, workspace));
+      const roster = await whenReachable(platform, () => readRoster(platform, workspace));
       if (!isDeepStrictEqual(roster, last)) yield (last = roster);
       await pause(QUIET_INTERVAL_MS, hinted.signal);
     }

@@ -21,10 +21,10 @@ export const serverHandlers: Handlers<keyof typeof serverRoutes> = {
   "POST /v1/server/parked/retry": async (_input, { platform }) => ({ events: await platform.parking.requestRetry() }),
 
   "POST /v1/server/rebuild": (_input, { platform }) =>
-    whenReachable(async () => {
+    whenReachable(platform, async () => {
       await recreateTables(platform.database);
       return rebuildProgress(platform);
     }),
 
-  "GET /v1/server/projection": (_input, { platform }) => whenReachable(() => rebuildProgress(platform)),
+  "GET /v1/server/projection": (_input, { platform }) => whenReachable(platform, () => rebuildProgress(platform)),
 };
