@@ -71,8 +71,6 @@ async function printResult(client: StintClient, runId: string, options: JsonOpti
   if (!options.json && report.denied.length > 0)
     say(`Guardrails refused ${counted(report.denied.length, "call")}. See why with: stint logs ${runId}`);
   if (!options.json && hasProposed(report)) say("It starts once you approve it. See: stint approvals");
-  if (!options.json && report.runs.some(hasProposedPlan))
-    say("The plan runs as a pipeline once you approve it. Find its request with: stint approvals");
   if (canGoOn(report)) say(`Go on with: stint run --space ${report.spaceId} "continue"`);
   process.exitCode = exitCodeOf(report);
 }
@@ -82,10 +80,6 @@ function hasProposed({ status, runs: [run] }: RunReport): boolean {
   return (
     proposes && run.delivered === true && run.relation === "root" && !run.wake.pipelineRunId && status !== "cancelled"
   );
-}
-
-function hasProposedPlan({ mode, relation, delivered, status, wake }: RunReport["runs"][number]): boolean {
-  return mode === "plan" && relation === "root" && delivered === true && status !== "cancelled" && !wake.pipelineRunId;
 }
 
 function canGoOn({ status }: RunReport): boolean {

@@ -64,7 +64,8 @@ async function list({ all, json, ...filter }: ListOptions): Promise<void> {
 
 function statusOf({ status, waitingFor, retryAt }: RunLog): string {
   if (waitingFor === "pause") return `${status} (paused)`;
-  return retryAt ? `${status} (next try ${new Date(retryAt).toLocaleTimeString("en-GB")})` : status;
+  if (retryAt) return `${status} (next try ${new Date(retryAt).toLocaleTimeString("en-GB")})`;
+  return waitingFor ? `${status} (waits for ${waitingFor})` : status;
 }
 
 async function show(runId: string, { json, turn }: JsonOption & { turn?: number }): Promise<void> {

@@ -93,8 +93,10 @@ async function run(given: string | undefined, options: RunOptions): Promise<void
 }
 
 async function retry(runId: string, options: RunOptions): Promise<void> {
-  const body = lending(await localWorkspace(), options);
+  const workspace = await localWorkspace();
+  const body = lending(workspace, options);
   const client = await connect();
+  await noteWaiting(client, workspace);
   await watchStart(client, client.call("POST /v1/runs/{runId}/retry", { params: { runId }, body }), options);
 }
 

@@ -73,13 +73,12 @@ export function addTicketCommands(program: Command): void {
     .argument("<agent>")
     .option(...WAIT_OPTION)
     .action(async (ticketId: string, assignee: string, options: AssignOptions) => {
-      const body = { ...lending(await localWorkspace(), options), assignee };
+      const workspace = await localWorkspace();
+      const body = { ...lending(workspace, options), assignee };
       const client = await connect();
-      await report(
-        client,
-        await client.call("POST /v1/tickets/{ticketId}/assign", { params: { ticketId }, body }),
-        options,
-      );
+      const ticket = await client.call("POST /v1/tickets/{ticketId}/assign", { params: { ticketId }, body });
+      await noteWaiting(client, workspace);
+      await report(client, ticket, options);
     });
   command("move", "change a ticket's status; that stops a run that is at work on it")
     .argument("<status>", "backlog, open, inProgress, blocked, inReview, done, failed or cancelled")

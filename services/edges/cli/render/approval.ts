@@ -7,7 +7,8 @@ export function describeApproval(approval: ApprovalRecord): string {
   const { approvalId, status, requestedBy, requestedAt, expiresAt, answer, title, detail } = approval;
   const state =
     status === "open"
-      ? expiresAt && `open until ${new Date(expiresAt).toLocaleString("en-GB")}`
+      ? expiresAt &&
+        `open until ${new Date(expiresAt).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })}`
       : `${status}${answer ? ` by ${answer.by}` : ""}`;
   return [
     [`${approvalId}: asked by ${requestedBy} ${formatAge(requestedAt)}`, state].filter(Boolean).join(", "),
