@@ -1,6 +1,7 @@
 import type { Model } from "../schemas/model.ts";
 import type { RunSettings } from "../schemas/settings/agent.ts";
 import { finishesWithin } from "./async/pause.ts";
+import { Broker } from "./code-host/broker.ts";
 import { Credentials } from "./credentials/credentials.ts";
 import type { Home } from "./home.ts";
 import { Entities } from "./journal/entities.ts";
@@ -37,6 +38,7 @@ export interface Platform {
   parking: Parking;
   checkpoints: Checkpoints;
   credentials: Credentials;
+  broker: Broker;
   models: ModelSource;
   /** Connects on first use. */
   database: Database;
@@ -111,6 +113,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
       parking,
       checkpoints,
       credentials,
+      broker: new Broker(credentials, connection, log),
       models: new ModelSource({ credentials, blobs, outages: store.outages, own }),
       database,
       isDatabaseEmbedded: needs.postgres,

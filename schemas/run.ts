@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { HostedRepository } from "./code-host.ts";
 import { ToolDefinition } from "./conversation.ts";
 import { Guardrails } from "./guardrails.ts";
 import { Deliverable, Mode } from "./mode.ts";
@@ -124,6 +125,7 @@ export const RunSetup = z.object({
   workdir: z.string(),
   scratchDir: z.string(),
   backend: WorktreeBackend.optional().describe("How the root was copied. Absent when the run works in place."),
+  hosted: z.array(HostedRepository).optional().describe("Those of its repositories that the git gateway serves."),
   windowTokens: Count,
   credentialSource: z.string(),
   notices: z.array(z.string()).describe("What the user should know, such as that the window is a guess."),
@@ -150,7 +152,16 @@ export const RunTerms = z.object({
     agents: z.array(z.object({ name: Name, role: z.string().optional() })),
   }),
   workspaceGuardrails: Guardrails.optional(),
-  git: z.object({ identity: GitIdentity, coAuthor: GitIdentity.optional() }).optional(),
+  git: z
+    .object({
+      identity: GitIdentity,
+      coAuthor: GitIdentity.optional(),
+      byHostOwner: z
+        .boolean()
+        .optional()
+        .describe("True when the server's owner asked, so that the fallback token may serve."),
+    })
+    .optional(),
   forkOf: ForkPoint.extend({ prompt: z.string().optional() }).optional(),
   refusal: RunFailure.optional().describe(
     "Why the work cannot start. The run then ends at once, so that its asker learns of it.",
@@ -171,6 +182,7 @@ export const RunRequest = RunIdentity.extend({
     .describe("The rules of the agents above a subagent, which bind it too."),
   restartsLeft: Count,
   chainSpentCents: z.number().describe("What earlier runs have used of max_chain_cost_cents."),
+  approvedPushes: z.array(z.string()).optional().describe("What a person let earlier runs of the chain push."),
   handover: Handover.optional(),
   setup: RunSetup.optional(),
 });

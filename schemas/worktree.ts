@@ -19,6 +19,7 @@ export type WorktreeBackend = z.infer<typeof WorktreeBackend>;
 export const CopiedRepository = z.object({
   name: RepositoryName,
   source: z.string().describe("The top of the checkout, or the URL without its credentials."),
+  origin: z.string().optional().describe("That URL, or the checkout's origin remote when it was copied."),
   path: z.string().describe("Where the copy is."),
   commit: z.string().optional().describe("Absent in a repository with no commit."),
   branch: z.string().optional().describe("Absent on a detached HEAD."),

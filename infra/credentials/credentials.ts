@@ -15,7 +15,9 @@ import { callerCredentials, PROVIDER_VARIABLES } from "../../schemas/provider-va
 import { endpointUrl, splitModelName } from "../models/endpoint.ts";
 import { MIN_KEY_CHARS } from "../models/failure.ts";
 import { checked } from "./checked.ts";
+import { CodeHosts } from "./code-hosts.ts";
 import { HostCredentials } from "./host-credentials.ts";
+import { Leases } from "./leases.ts";
 import { loadSecretKey } from "./secret-key.ts";
 import { Tokens } from "./tokens.ts";
 import { Vault, WrongSecretKey } from "./vault.ts";
@@ -55,6 +57,8 @@ export class Credentials {
   readonly host: HostCredentials;
   readonly secrets: WorkspaceSecrets;
   readonly tokens: Tokens;
+  readonly codeHosts: CodeHosts;
+  readonly leases: Leases;
   readonly #vault: Vault;
   readonly #server: CallerCredentials;
 
@@ -67,6 +71,8 @@ export class Credentials {
     this.host = new HostCredentials(vault);
     this.secrets = new WorkspaceSecrets(vault);
     this.tokens = new Tokens(vault);
+    this.codeHosts = new CodeHosts(vault);
+    this.leases = new Leases(vault);
     this.#vault = vault;
     this.#server = server;
   }

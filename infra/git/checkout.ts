@@ -11,6 +11,8 @@ export type Checkout = {
   commonDir: string;
   bare: boolean;
   objectFormat: string;
+  /** What git needs to reach the origin, where the user's own credentials do not serve. */
+  originEnv?: Record<string, string>;
 };
 
 /** The repository that a folder belongs to, if any. For the user's folders only, never for an agent's. */

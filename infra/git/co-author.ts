@@ -3,6 +3,7 @@ import { mkdir, realpath, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { GitIdentity } from "../../schemas/worktree.ts";
 import { coAuthorTrailer } from "./identity.ts";
+import { settingsEnv } from "./settings.ts";
 
 /** Those of the receiving side are not needed: git drops the setting when it enters another repository. */
 const HOOKS = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg
@@ -45,12 +46,9 @@ export async function coAuthorEnv(
   { person, root, hooksDir }: { person: GitIdentity; root: string; hooksDir: string },
   env: Readonly<Record<string, string | undefined>> = {},
 ): Promise<Record<string, string>> {
-  const taken = Number(env.GIT_CONFIG_COUNT ?? 0);
   return {
-    GIT_CONFIG_COUNT: String(taken + 1),
-    [`GIT_CONFIG_KEY_${taken}`]: "core.hooksPath",
-    [`GIT_CONFIG_VALUE_${taken}`]: hooksDir,
-    STINT_GIT_CONFIG_COUNT: String(taken),
+    ...settingsEnv([["core.hooksPath", hooksDir]], env),
+    STINT_GIT_CONFIG_COUNT: env.GIT_CONFIG_COUNT ?? "0",
     STINT_GIT_ROOT: join(await realpath(root), "/"),
     STINT_GIT_TRAILER: coAuthorTrailer(person),
   };

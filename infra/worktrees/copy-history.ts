@@ -123,7 +123,7 @@ async function fetchPullRequest(source: Checkout, gitDir: string, number: number
   const [theirs, ours] = [`refs/pull/${number}/head`, `refs/remotes/pull/${number}`];
   const hasOrigin = await askGit(usersGit(source.top), ["config", "remote.origin.url"]);
   const fetcher = {
-    ...withEnv(usersGit(source.top), { GIT_DIR: gitDir }),
+    ...withEnv(usersGit(source.top), { ...source.originEnv, GIT_DIR: gitDir }),
     settings: [`include.path=${join(source.commonDir, "config")}`],
   };
   const options = ["--quiet", "--no-tags", "--no-filter", "--no-write-fetch-head", "--no-recurse-submodules"];

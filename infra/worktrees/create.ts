@@ -20,7 +20,7 @@ import {
   yardOf,
 } from "./manifest.ts";
 import { snapshot } from "./snapshot.ts";
-import { resolveSources } from "./sources.ts";
+import { type RemoteAccess, resolveSources } from "./sources.ts";
 import { createStore } from "./store.ts";
 
 const LEFT_OUT_SHOWN = 50;
@@ -31,6 +31,7 @@ export type WorktreeRequest = Pick<WorktreeSettings, "backend" | "include"> & {
   repositories: readonly RepositorySource[];
   /** Stays out of the copies, should it lie inside a checkout. */
   stintHome: string;
+  access?: RemoteAccess;
 };
 
 /**
@@ -67,7 +68,7 @@ export async function assembleWorktree(dir: string, fill: (attempt: string) => P
 async function build(dir: string, request: WorktreeRequest): Promise<Manifest> {
   await mkdir(workFolder(dir));
   const scratch = await mkdtemp(join(dir, "scratch-"));
-  const sources = await resolveSources(request.repositories, scratch);
+  const sources = await resolveSources(request.repositories, scratch, request.access);
   const checkouts = sources.map(({ checkout }) => checkout);
   const backend = await chooseBackend(request.backend, checkouts, scratch);
   const shared = { dir, backend, include: request.include ?? [], stintHome: await realpath(request.stintHome) };
@@ -82,12 +83,13 @@ async function build(dir: string, request: WorktreeRequest): Promise<Manifest> {
     setupDone: false,
     parts: [],
   };
-  for (const { name, location, checkout, isRemote, at } of sources) {
+  for (const { name, location, origin, checkout, isRemote, at } of sources) {
     const { head, parts, leftOut } = await copyRepository({ ...shared, source: checkout, isRemote, at, folder: name });
     manifest.parts.push(...parts);
     manifest.repositories.push({
       name,
       source: location,
+      origin,
       ...head,
       leftOut: leftOut.slice(0, LEFT_OUT_SHOWN).map((path) => relative(name, path)),
       leftOutCount: leftOut.length,

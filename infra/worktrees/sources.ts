@@ -3,13 +3,15 @@ import { join, relative } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
 import type { RepositorySource } from "../../schemas/worktree.ts";
 import { type Checkout, findCheckout } from "../git/checkout.ts";
-import { tryGit, usersGit } from "../git/run.ts";
+import { askGit, tryGit, usersGit, withEnv } from "../git/run.ts";
 import { isUrl, withoutCredentials } from "../git/urls.ts";
 
 export type Source = {
   name: string;
   /** Fit to be shown and stored. */
   location: string;
+  /** Where its work is pushed to. */
+  origin: string | undefined;
   /** For a URL, a clone that is thrown away afterwards. */
   checkout: Checkout;
   isRemote: boolean;
@@ -18,11 +20,19 @@ export type Source = {
   at: RepositorySource["at"];
 };
 
-export async function resolveSources(wanted: readonly RepositorySource[], scratch: string): Promise<Source[]> {
+/** The variables with which git is to reach a URL. With none, it goes by the user's own credentials. */
+export type RemoteAccess = (url: string) => Promise<Record<string, string> | undefined>;
+
+export async function resolveSources(
+  wanted: readonly RepositorySource[],
+  scratch: string,
+  access?: RemoteAccess,
+): Promise<Source[]> {
   const sources: Source[] = [];
   for (const { source, name, at } of wanted) {
     const isRemote = isUrl(source);
-    const checkout = await findCheckout(isRemote ? await download(source, scratch) : source);
+    const originEnv = isRemote ? await access?.(source) : undefined;
+    const checkout = await findCheckout(isRemote ? await download(source, scratch, originEnv) : source);
     if (!checkout) {
       const message = `${source} is not in a git repository. Correct the path, or run git init there.`;
       throw new StintError("invalid", "not_a_repository", message);
@@ -32,7 +42,8 @@ export async function resolveSources(wanted: readonly RepositorySource[], scratc
     sources.push({
       name: unique(name ?? nameFrom(location), sources),
       location,
-      checkout,
+      origin: isRemote ? location : await originOf(checkout),
+      checkout: { ...checkout, originEnv },
       isRemote,
       subfolder: hasFiles ? relative(checkout.top, await realpath(source)) : "",
       at: at === "workingTree" && !hasFiles ? "defaultBranch" : at,
@@ -41,10 +52,15 @@ export async function resolveSources(wanted: readonly RepositorySource[], scratc
   return sources;
 }
 
-async function download(url: string, scratch: string): Promise<string> {
+async function originOf({ top }: Checkout): Promise<string | undefined> {
+  const url = await askGit(usersGit(top), ["config", "remote.origin.url"]);
+  return url && withoutCredentials(url);
+}
+
+async function download(url: string, scratch: string, env: Record<string, string> = {}): Promise<string> {
   const clone = await mkdtemp(join(scratch, "clone-"));
   const args = ["clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", "--", url, clone];
-  const { ok, problem } = await tryGit(usersGit(scratch), args);
+  const { ok, problem } = await tryGit(withEnv(usersGit(scratch), env), args);
   if (ok) return clone;
   const message = `Cannot clone ${withoutCredentials(url)} (${problem}). Check the URL and that git may read it.`;
   throw new StintError("invalid", "clone_failed", message);

@@ -2,7 +2,7 @@ import type { GuardrailDecision, Guardrails } from "../../schemas/guardrails.ts"
 import type { Mode } from "../../schemas/mode.ts";
 import { MODES } from "../modes.ts";
 import { decide } from "./decide.ts";
-import type { Facts, GuardedCall } from "./parts.ts";
+import { type Facts, type GuardedCall, type Part, partsOf } from "./parts.ts";
 import { type Scopes, strictness } from "./rules.ts";
 
 export type RunRules = Scopes & {
@@ -25,6 +25,10 @@ export function decideForRun(call: GuardedCall, rules: RunRules, surroundings: S
   return [rules.agent, ...delegators]
     .map((own) => decide(call, { space, agent: { ...own, ...MODES[mode].guardrails }, workspace }, facts))
     .reduce((strictest, next) => (strictness(next.verdict) > strictness(strictest.verdict) ? next : strictest));
+}
+
+export function partsForRun(call: GuardedCall, surroundings: Surroundings): Part[] {
+  return partsOf(call, factsOf(surroundings));
 }
 
 function factsOf({ scratchDir, privateFolders: { home, temp }, userHome, ...place }: Surroundings): Facts {

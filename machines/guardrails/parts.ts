@@ -10,6 +10,8 @@ export type GuardedCall = {
   input: unknown;
   /** What a file tool would change, with symlinks resolved. `apply_patch` needs it; `write` and `edit` go by it if given. */
   touched?: readonly { path: string; deleted?: boolean }[] | undefined;
+  /** For what Stint sees for itself and need not read from a call, such as the refs of a push. */
+  parts?: Part[];
 };
 
 /** Where a call would run. All paths are absolute. */
@@ -35,11 +37,15 @@ export type Part = {
   isDisposable?: boolean;
 };
 
+export const PULL_REQUEST_TOOL = "open_pull_request";
+
 const MAX_LINE_CHARS = 1_000_000;
 const NOT_A_FILE = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
 const SOCKET = /^\/dev\/(tcp|udp)\//;
 
-export function partsOf({ name, input, touched }: GuardedCall, facts: Facts): Part[] {
+export function partsOf({ name, input, touched, parts: seen }: GuardedCall, facts: Facts): Part[] {
+  if (seen) return seen;
+  if (name === PULL_REQUEST_TOOL) return [{ text: name, effect: "prCreate", words: [] }];
   const { command, path } = (input ?? {}) as { command?: unknown; path?: unknown };
   const unreadable: Part[] = [{ text: name, effect: "unreadable", words: [] }];
   if (name === "bash") {

@@ -47,6 +47,8 @@ export function decisionIn({ event, before: { state } }: Move): Decision | undef
       if (lost) return decision("recovered", `the outcome of a ${name} call is unknown, and it was not run again`);
       return sandboxViolation ? decision("denied", sandboxViolation) : undefined;
     }
+    case "PushDecided":
+      return event.data.verdict === "denied" ? decision("denied", event.data.reason) : undefined;
     case "ApprovalRequested":
       return decision("approval", `asked: ${event.data.title}`);
     case "ApprovalSettled":

@@ -1,9 +1,10 @@
-import type { Approval, ApprovalOutcome } from "../../schemas/events/approval.ts";
+import type { Approval, ApprovalAnswer, ApprovalOutcome } from "../../schemas/events/approval.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { DeniedCall } from "../../schemas/run.ts";
 import { type OpenCall, requestIn, type RunContext } from "./context.ts";
 
-const MAX_NOTED_CALL_CHARS = 500;
+export const MAX_NOTED_CALL_CHARS = 500;
+export const NO_APPROVER = "No approver is connected.";
 
 /** A guardrail's objection to a call. */
 export interface Objection {
@@ -14,17 +15,21 @@ export interface Objection {
 
 /** Asks a person about the first open call, or denies it at once where the approval queue is off. */
 export function askApproval(run: RunContext, open: OpenCall, objection: Objection, nowMs: number): NewRunEvent[] {
+  return requestIn(run).settings.approval_timeout_seconds === 0
+    ? [denyCall(open, { ...objection, reason: `${objection.reason} ${NO_APPROVER}` })]
+    : requestApproval(run, objection, nowMs);
+}
+
+export function requestApproval(run: RunContext, objection: Objection, nowMs: number, pushId?: string): NewRunEvent[] {
   const { runId, agent, settings } = requestIn(run);
   const timeoutMs = settings.approval_timeout_seconds * 1000;
-  if (timeoutMs === 0)
-    return [denyCall(open, { ...objection, reason: `${objection.reason} No approver is connected.` })];
   const approvalId = `${runId}-a${run.approvals + 1}`;
   const expiresAt = new Date(nowMs + timeoutMs).toISOString();
   const title = objection.reason.slice(0, MAX_NOTED_CALL_CHARS).toWellFormed();
   return [
     {
       type: "ApprovalRequested",
-      data: { approvalId, title, detail: objection.detail, requestedBy: agent.name, expiresAt },
+      data: { approvalId, title, detail: objection.detail, requestedBy: agent.name, expiresAt, pushId },
     },
     { type: "timer.set", data: { timerId: approvalId, dueAt: expiresAt } },
   ];
@@ -46,7 +51,14 @@ export function denyCall({ call }: OpenCall, { reason, detail }: Objection): New
 
 /** Undefined while the request is still open. Time that runs out denies. */
 export function approvalOutcome(run: RunContext, approval: Approval, nowMs: number): ApprovalOutcome | undefined {
-  const { answer } = run.inbox;
+  return outcomeOf(approval, run.inbox.answer, nowMs);
+}
+
+export function outcomeOf(
+  approval: Approval,
+  answer: ApprovalAnswer | undefined,
+  nowMs: number,
+): ApprovalOutcome | undefined {
   if (answer?.approvalId === approval.approvalId) return answer.approved ? "approved" : "denied";
   return approval.expiresAt && nowMs >= Date.parse(approval.expiresAt) ? "expired" : undefined;
 }
@@ -59,8 +71,11 @@ export function settleApproval(
 ): NewRunEvent[] {
   const settled: NewRunEvent = { type: "ApprovalSettled", data: { approvalId: approval.approvalId, outcome } };
   if (outcome === "approved") return [settled];
-  const { by, comment } = run.inbox.answer ?? {};
-  const verdict =
-    outcome === "expired" ? "Nobody approved it in time." : `${by} refused it${comment ? `: ${comment}` : "."}`;
+  const verdict = refusalOf(outcome, run.inbox.answer);
   return [settled, denyCall(open, { reason: `${approval.title} ${verdict}`, detail: approval.detail })];
+}
+
+export function refusalOf(outcome: ApprovalOutcome, answer: ApprovalAnswer | undefined): string {
+  if (outcome !== "denied" || !answer) return "Nobody approved it in time.";
+  return `${answer.by} refused it${answer.comment ? `: ${answer.comment}` : "."}`;
 }

@@ -4,6 +4,7 @@ import type { Delegation, RunCommand, RunData, Steering } from "../../schemas/ev
 import type { Deliverable } from "../../schemas/mode.ts";
 import type { RunFailure, RunRequest, RunSetup } from "../../schemas/run.ts";
 import type { Spend } from "../../schemas/usage.ts";
+import type { HeldPush } from "./held-pushes.ts";
 import type { Tail } from "./prior-tail.ts";
 import { noSpend } from "./spend.ts";
 
@@ -60,6 +61,7 @@ export interface RunContext {
   subagents: readonly Subagent[];
   /** How many approvals it has asked for. */
   approvals: number;
+  heldPushes?: readonly HeldPush[];
   deliverable?: Deliverable;
   /** Set while it waits for subagents, whose time counts as its own. */
   waitingSince?: string;

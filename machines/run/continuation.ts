@@ -1,6 +1,7 @@
 import type { NewRunEvent, RunCommand } from "../../schemas/events/run.ts";
 import type { Handover, RunRequest } from "../../schemas/run.ts";
 import { type Inbox, requestIn, type RunContext } from "./context.ts";
+import { approvedPushes } from "./held-pushes.ts";
 import { chainSpentCents } from "./limits.ts";
 import { priorTailOf } from "./prior-tail.ts";
 
@@ -43,6 +44,7 @@ export function continuationOf(parent: RunContext, childRunId: string): RunReque
     restartsLeft: request.restartsLeft - 1,
     chainSpentCents: chainSpentCents(parent),
     handover: { ...handoverOf(parent), deliverable: parent.deliverable },
+    approvedPushes: parent.heldPushes ? approvedPushes(parent) : request.approvedPushes,
     setup: parent.setup,
   };
 }

@@ -3,6 +3,7 @@ import { type EndStatus, type RunFailure, RunIdentity, RunResult } from "../../s
 import { endingLiveness } from "../liveness/ending.ts";
 import { type OpenCall, requestIn, type RunContext } from "./context.ts";
 import { renderDeliverable, shortfall } from "./contract.ts";
+import { openPushes } from "./held-pushes.ts";
 import type { ReachedLimit } from "./limits.ts";
 import { addSpend } from "./spend.ts";
 
@@ -28,7 +29,8 @@ export function end(run: RunContext, status: EndStatus, cause?: RunFailure): New
     stoppedAt: run.inbox.stop?.at,
     continuesAs: run.childRunId,
   };
-  return [...run.openCalls.flatMap(withdrawApproval), ...run.openCalls.map(abandon), completion(run, result)];
+  const withdrawals = [...run.openCalls, ...openPushes(run)].flatMap(withdrawApproval);
+  return [...withdrawals, ...run.openCalls.map(abandon), completion(run, result)];
 }
 
 /** The model's last words never hide a deliverable, or that one is missing. */
@@ -48,7 +50,7 @@ function spendOf({ spend, subagents }: RunContext): Pick<RunResult, "own" | "tot
   };
 }
 
-function withdrawApproval({ approval }: OpenCall): NewRunEvent[] {
+function withdrawApproval({ approval }: Pick<OpenCall, "approval">): NewRunEvent[] {
   return approval ? [{ type: "ApprovalSettled", data: { approvalId: approval.approvalId, outcome: "withdrawn" } }] : [];
 }
 

@@ -3,6 +3,7 @@ import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
 import { assignQuickly, foldOf } from "../fold.ts";
 import { emptyContext, type RunContext } from "./context.ts";
+import { openPushes } from "./held-pushes.ts";
 import { changesFor } from "./updates.ts";
 
 const note = { actions: "note" } as const;
@@ -41,10 +42,10 @@ export const runMachine = setup({
     isLastCall: ({ context, event }) => context.openCalls.length === 1 && isOpenCall(context, event),
     announcesFinale: ({ event }) => event.type === "advice.given" && event.data.kind === "finale",
     isFirstAnswer: ({ context, event }) =>
-      !context.inbox.answer &&
-      context.openCalls.some(
+      [...(context.inbox.answer ? [] : context.openCalls), ...openPushes(context).filter(({ answer }) => !answer)].some(
         ({ approval }) => "approvalId" in event.data && approval?.approvalId === event.data.approvalId,
       ),
+    isAboutPush: ({ event }) => "pushId" in event.data && event.data.pushId !== undefined,
     // A subagent's result may slip in ahead of an ending that was decided without it.
     countsAllSubagents: ({ context, event }) =>
       "subagents" in event.data &&
@@ -87,6 +88,8 @@ export const runMachine = setup({
             "files.checkpointed": note,
             "adapter.started": note,
             "adapter.spent": note,
+            PushDecided: note,
+            ApprovalRequested: { guard: "isAboutPush", ...note },
           },
           states: {
             resumed: { type: "history" },

@@ -12,6 +12,7 @@ import { restart } from "./continuation.ts";
 import { finaleAdvice, nudge, stillOwed } from "./contract.ts";
 import { subagentResult } from "./delegation.ts";
 import { abandon, end, endAtLimit } from "./ending.ts";
+import { awaitsPushApproval, reportOnPushes } from "./held-pushes.ts";
 import { reachedLimit, timeLimit, turnsLeft } from "./limits.ts";
 import { activityOf } from "./machine.ts";
 import { isAgentsCall, runsOutside, staysForApproval } from "./outside.ts";
@@ -67,7 +68,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   if (held) return held;
   if (requestIn(run).shell) return record(...nextForShell(run));
   if (activity === "finale") return callModel(state, true);
-  return atTurnBoundary(state) ?? callModel(state, false);
+  return afterPushes(run, nowMs) ?? atTurnBoundary(state) ?? callModel(state, false);
 }
 
 function wait(run: RunContext, reason: WaitReason): NewRunEvent {
@@ -124,6 +125,13 @@ function limitOrWait(run: RunContext, nowMs: number): Step | undefined {
   const limit = reachedLimit(run);
   if (limit) return record(...endAtLimit(run, limit));
   return isPaused(run) ? record(wait(run, "pause")) : undefined;
+}
+
+/** A push that was put to a person holds up the next turn, as a call that needs approval would have. */
+function afterPushes(run: RunContext, nowMs: number): Step | undefined {
+  if (awaitsPushApproval(run, nowMs)) return record(wait(run, "approval"));
+  const report = reportOnPushes(run, nowMs);
+  return report.length > 0 ? record(...report) : undefined;
 }
 
 function atTurnBoundary({ run: { context: run }, liveness }: RunState): Step | undefined {

@@ -1,6 +1,7 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
 import { EndStatus, RunIdentity, type RunLog, type RunTerms } from "../../schemas/run.ts";
+import { asDeniedCall } from "./held-pushes.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
 
 const EXCERPT_CHARS = 500;
@@ -74,8 +75,9 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
     case "adapter.spent":
     case "context.summarised":
       return { own: addSpend(log.own, event.data), total: addSpend(log.total, event.data) };
+    case "PushDecided":
     case "tool.completed": {
-      const { denied } = event.data;
+      const denied = event.type === "PushDecided" ? asDeniedCall(event.data) : event.data.denied;
       return denied && log.denied.length < MAX_DENIED_CALLS ? { denied: [...log.denied, denied] } : undefined;
     }
     case "subagent.requested":

@@ -4,6 +4,7 @@ import { isPaused, requestIn, type RunContext } from "./context.ts";
 import { needsSlot } from "./continuation.ts";
 import { unfinishedSubagents } from "./delegation.ts";
 import { end } from "./ending.ts";
+import { awaitsPushApproval } from "./held-pushes.ts";
 import { phaseOf, type Run } from "./machine.ts";
 
 /** What is due for a run that no worker holds: its ending after a stop, or its waking. */
@@ -27,7 +28,7 @@ function canGoOn(run: RunContext, nowMs: number): boolean {
   if (isPaused(run) || backoffLeftMs(run, nowMs) > 0) return false;
   const next = run.openCalls.find(({ subagentId }) => !subagentId);
   if (next) return !next.approval || approvalOutcome(run, next.approval, nowMs) !== undefined;
-  return unfinishedSubagents(run).every(({ detached }) => detached);
+  return !awaitsPushApproval(run, nowMs) && unfinishedSubagents(run).every(({ detached }) => detached);
 }
 
 export function backoffLeftMs({ outage }: RunContext, nowMs: number): number {

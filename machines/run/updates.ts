@@ -2,6 +2,7 @@ import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts"
 import type { RunFailure } from "../../schemas/run.ts";
 import { hasCheckpoints, mayHaveWritten } from "./checkpoints.ts";
 import type { Inbox, OpenCall, RunContext } from "./context.ts";
+import { pushChangesFor } from "./held-pushes.ts";
 import { openCallsOf, untoldAfter, unusedApproval } from "./outside.ts";
 import { extendTail } from "./prior-tail.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
@@ -10,6 +11,8 @@ const MAX_TAKE_OVERS_WITHOUT_PROGRESS = 3;
 
 /** What an event changes in a run's context, once the machine has accepted it. */
 export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext> {
+  const ofPush = pushChangesFor(run, event);
+  if (ofPush) return ofPush;
   switch (event.type) {
     case "run.requested":
       return {
@@ -63,7 +66,10 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
     }
     case "advice.given": {
       const advised = run.advised.includes(event.data.kind) ? run.advised : [...run.advised, event.data.kind];
-      return { advised, untold: untoldAfter(run, [event.data]) };
+      // The answer about a push is its real result, which a continuation needs too.
+      const { kind, text } = event.data;
+      const tail = kind === "push" ? extendTail(run.tail, { tool: "git push", output: text }) : run.tail;
+      return { advised, tail, untold: untoldAfter(run, [event.data]) };
     }
     case "model.replied":
       return afterReply(run, event.data);

@@ -1,6 +1,7 @@
 import type { WorkOrder } from "../../schemas/events/space.ts";
 import type { Ask } from "../../schemas/events/work.ts";
 import { deriveId } from "../derive-id.ts";
+import { gitWishFrom } from "../sponsor.ts";
 
 const CODE = /```[^]*?(?:```|$)|`[^`\n]*`/g;
 /** Not in an address, a path or a package's name such as @scope/name. */
@@ -28,7 +29,7 @@ export function askFrom({
     automatic,
     credentialRef: terms.credentialRef,
     fallbackModel: terms.settings.model,
-    git: { person: terms.git?.coAuthor },
+    git: gitWishFrom(terms.git),
   };
 }
 

@@ -3,6 +3,7 @@ import { agentRoutes } from "./agents.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { authRoutes } from "./auth.ts";
 import { budgetRoutes } from "./budgets.ts";
+import { codeHostRoutes } from "./code-hosts.ts";
 import { configRoutes } from "./config.ts";
 import { followUpRoutes } from "./follow-ups.ts";
 import { goalRoutes } from "./goals.ts";
@@ -26,6 +27,7 @@ export const routes = {
   ...worktreeRoutes,
   ...guardrailRoutes,
   ...authRoutes,
+  ...codeHostRoutes,
   ...configRoutes,
   ...spaceRoutes,
   ...budgetRoutes,

@@ -103,14 +103,18 @@ export const runRoutes = {
   },
   "GET /v1/runs/{runId}": { summary: "Show a run with its continuations.", params, response: RunReport },
   "GET /v1/runs/{runId}/family": {
-    summary: "List the runs that a run is related to as a continuation, a subagent or a retry, itself included, oldest first.",
+    summary:
+      "List the runs that a run is related to as a continuation, a subagent or a retry, itself included, oldest first.",
     params,
     response: z.object({ runs: z.array(RunLog) }),
   },
   "GET /v1/runs/{runId}/stream": {
     summary: "Stream a chain from its start, or from Last-Event-ID. With follow, until it ends.",
     params,
-    query: z.object({ follow, skipTurns: z.coerce.number().int().min(0).default(0).describe("Leaves out the first turns.") }),
+    query: z.object({
+      follow,
+      skipTurns: z.coerce.number().int().min(0).default(0).describe("Leaves out the first turns."),
+    }),
     response: StreamItem,
     streams: true,
   },

@@ -9,6 +9,10 @@ export const Approval = z.object({
   detail: z.string().describe("Exactly what is to be approved."),
   requestedBy: z.string(),
   expiresAt: Timestamp.optional(),
+  pushId: z
+    .string()
+    .optional()
+    .describe("Set when the git gateway asks: a digest of the repository, refs and commits."),
 });
 export type Approval = z.infer<typeof Approval>;
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Push } from "../code-host.ts";
 import { ReplyPart, RequestDigest, ToolResult } from "../conversation.ts";
 import { Deliverable, Mode } from "../mode.ts";
 import { ModelFailureKind } from "../model.ts";
@@ -95,6 +96,10 @@ const lifecycleEvents = {
     data: Delegation,
     published: Delegation.pick({ childRunId: true, agent: true, detached: true }),
   },
+  PushDecided: fact(
+    "The git gateway ruled on a push. The code host may still refuse one that is allowed.",
+    Push.extend({ verdict: z.enum(["allowed", "denied", "held"]), reason: z.string() }),
+  ),
   AgentRunCompleted: {
     description: "The run ended. Every run has exactly one.",
     data: Ending,
@@ -118,7 +123,7 @@ const stepEvents = {
   "advice.given": {
     description: "Stint told the model something.",
     data: z.object({
-      kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated", "nudge", "wrapUp"]),
+      kind: z.enum(["softBudget", "turnWarning", "finale", "loop", "truncated", "nudge", "wrapUp", "push"]),
       text: z.string(),
     }),
   },

@@ -9,6 +9,10 @@ import { PublicText } from "./public-text.ts";
 export const GitWish = z.strictObject({
   person: GitIdentity.optional().describe("Who asked. Commits name them as co-author."),
   identity: GitIdentity.optional().describe("Replaces the agent's own as author and committer."),
+  byHostOwner: z
+    .boolean()
+    .optional()
+    .describe("True when the server's owner asked. The API sets it from the token, whatever a request says."),
 });
 
 /** Work for an agent, before its settings are resolved. */

@@ -51,7 +51,7 @@ export async function resolveOrder({ models }: Platform, asked: Asked): Promise<
     publishSteps: all.publish_steps ?? false,
     team: teamOf(all, settings),
     workspaceGuardrails: all.guardrails,
-    git: { identity: ask.git?.identity ?? agentIdentity(agent, all.git_email_domain), coAuthor: ask.git?.person },
+    git: gitTerms(ask, agent, all),
     credentialRef: ask.credentialRef,
   });
 }
@@ -69,7 +69,7 @@ function shellOrder({ workspace, settings: all, ask }: Asked): WorkOrder {
     publishSteps: all.publish_steps ?? false,
     team: { agents: [] },
     workspaceGuardrails: all.guardrails,
-    git: { identity: ask.git?.identity ?? agentIdentity(agent, all.git_email_domain), coAuthor: ask.git?.person },
+    git: gitTerms(ask, agent, all),
     credentialRef: ask.credentialRef,
   });
 }
@@ -94,6 +94,11 @@ export function refusedOrder({ workspace, ask, mode }: Asked, { code, message }:
     credentialRef: ask.credentialRef,
     refusal: { family: "unknown", code, message },
   });
+}
+
+function gitTerms({ git }: Ask, agent: WorkOrder["agent"], all: WorkspaceSettings): WorkOrder["terms"]["git"] {
+  const identity = git?.identity ?? agentIdentity(agent, all.git_email_domain);
+  return { identity, coAuthor: git?.person, byHostOwner: git?.byHostOwner };
 }
 
 function orderOf(ask: Ask, agent: WorkOrder["agent"], mode: Mode, terms: WorkOrder["terms"]): WorkOrder {

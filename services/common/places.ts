@@ -1,7 +1,9 @@
 import { hostname } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
+import { withReadAccess } from "../../infra/code-host/hosted.ts";
 import { findCheckout } from "../../infra/git/checkout.ts";
 import type { Home } from "../../infra/home.ts";
+import type { Platform } from "../../infra/platform.ts";
 import { createWorktree } from "../../infra/worktrees/create.ts";
 import type { Workspace } from "../../machines/workspace/workspace.ts";
 import type { PlaceWish } from "../../schemas/api/place.ts";
@@ -40,9 +42,16 @@ export function spaceFolder(home: Home, spaceId: string): string {
 }
 
 /** Makes the space's copy, unless it is there. */
-export function copyFor(home: Home, place: Extract<Place, { kind: "copy" }>): Promise<Worktree> {
+export function copyFor(
+  platform: Platform,
+  place: Extract<Place, { kind: "copy" }>,
+  askedBy: { byHostOwner?: boolean } = {},
+): Promise<Worktree> {
   const { path: dir, repositories, backend, include } = place;
-  return createWorktree({ dir, repositories, backend, include, stintHome: home.root });
+  const sources = repositories.map(({ source }) => source);
+  return withReadAccess(platform, { sources, byHostOwner: askedBy.byHostOwner }, (access) =>
+    createWorktree({ dir, repositories, backend, include, access, stintHome: platform.home.root }),
+  );
 }
 
 async function sourcesFor(

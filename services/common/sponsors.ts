@@ -1,11 +1,12 @@
 import { newId } from "../../infra/new-id.ts";
 import type { Platform } from "../../infra/platform.ts";
+import { gitWishFrom } from "../../machines/sponsor.ts";
 import type { Sponsor } from "../../schemas/events/sponsor.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 
 /** What a run lends to work that it leaves behind. That work needs its own copy of the key. */
 export function sponsorIn({ agent, settings, git, credentialRef }: RunRequest): Sponsor {
-  return { askedBy: agent.name, fallbackModel: settings.model, git: { person: git?.coAuthor }, credentialRef };
+  return { askedBy: agent.name, fallbackModel: settings.model, git: gitWishFrom(git), credentialRef };
 }
 
 /** Stores a key under a new name, and gives that name, or undefined when there is no key. */

@@ -4,6 +4,7 @@ import { pipelineEntity } from "../../machines/pipeline/machine.ts";
 import { pipelineForPlan, planIds } from "../../machines/pipeline/plan.ts";
 import { requestIn } from "../../machines/run/context.ts";
 import { runEntity } from "../../machines/run/machine.ts";
+import { gitWishFrom } from "../../machines/sponsor.ts";
 import type { Plan } from "../../schemas/mode.ts";
 import type { PipelineRequest } from "../../schemas/pipeline.ts";
 import { startPipelineRun } from "../common/pipeline-runs.ts";
@@ -28,7 +29,7 @@ export async function proposePlan(platform: Platform, runId: string, plan: Plan,
     askedBy: agent.name,
     place: lentBy(spaceId, place),
     fallbackModel: settings.model,
-    git: { person: git?.coAuthor },
+    git: gitWishFrom(git),
     credentialRef: credentialRef && keyRef,
   };
   await startPipelineRun(platform, request, causationId);

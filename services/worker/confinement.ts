@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { coAuthorEnv, installCoAuthorHooks } from "../../infra/git/co-author.ts";
 import { identityEnv } from "../../infra/git/identity.ts";
+import { settingsEnv } from "../../infra/git/settings.ts";
 import type { Platform } from "../../infra/platform.ts";
 import type { Environment } from "../../infra/processes/environment.ts";
 import type { Command } from "../../infra/processes/scope.ts";
@@ -14,8 +15,9 @@ import { wrap } from "../../infra/sandbox/wrap.ts";
 import { MODES } from "../../machines/modes.ts";
 import type { RunRequest, RunSetup } from "../../schemas/run.ts";
 import { privateFoldersOf } from "../common/folders.ts";
+import type { CodeHostAccess } from "./code-host/access.ts";
 
-export type Folders = Pick<RunSetup, "root" | "workdir" | "scratchDir">;
+export type Folders = Pick<RunSetup, "root" | "workdir" | "scratchDir" | "hosted">;
 
 const hookFolders = new Map<string, Promise<void>>();
 
@@ -23,8 +25,8 @@ const hookFolders = new Map<string, Promise<void>>();
 export class Confinement {
   readonly sandbox: Sandbox;
   readonly folders: Folders;
-  /** Added to the clean environment. */
-  readonly env: Environment;
+  readonly #env: Environment;
+  readonly #codeHost: CodeHostAccess | undefined;
   readonly #platform: Platform;
   readonly #request: RunRequest;
   readonly #readOnly: boolean;
@@ -35,7 +37,7 @@ export class Confinement {
   private constructor(
     platform: Platform,
     request: RunRequest,
-    parts: Pick<Confinement, "sandbox" | "folders" | "env" | "secrets">,
+    parts: Pick<Confinement, "sandbox" | "folders" | "env" | "secrets"> & { codeHost?: CodeHostAccess },
     readOnly: boolean,
   ) {
     this.#platform = platform;
@@ -43,7 +45,8 @@ export class Confinement {
     this.#readOnly = readOnly;
     this.sandbox = parts.sandbox;
     this.folders = parts.folders;
-    this.env = parts.env;
+    this.#env = parts.env;
+    this.#codeHost = parts.codeHost;
     this.#secrets = parts.secrets;
   }
 
@@ -51,7 +54,7 @@ export class Confinement {
     platform: Platform,
     request: RunRequest,
     folders: Folders,
-    readOnly = MODES[request.mode].readOnly,
+    { readOnly = MODES[request.mode].readOnly, codeHost }: { readOnly?: boolean; codeHost?: CodeHostAccess } = {},
   ): Promise<Confinement> {
     const { store, credentials } = platform;
     const { settings, workspace, credentialRef } = request;
@@ -63,6 +66,7 @@ export class Confinement {
       platform.sandboxFor(settings),
     ]);
     const given = Object.fromEntries(Object.entries(settings.env ?? {}).map(([name, value]) => [name, String(value)]));
+    if (codeHost) Object.assign(given, settingsEnv(codeHost.gitSettings, given));
     const env = {
       ...given,
       ...named,
@@ -72,14 +76,20 @@ export class Confinement {
     return new Confinement(
       platform,
       request,
-      { sandbox, folders, env, secrets: [...keys, ...Object.values(ownKeys), ...Object.values(named)] },
+      { sandbox, folders, env, codeHost, secrets: [...keys, ...Object.values(ownKeys), ...Object.values(named)] },
       readOnly,
     );
   }
 
-  /** What no output may show. It is the same array until an OAuth token has been renewed. */
+  /** Added to the clean environment. */
+  get env(): Environment {
+    return this.#codeHost ? { ...this.#codeHost.env, ...this.#env } : this.#env;
+  }
+
+  /** What no output may show. It is the same array until a token has been renewed. */
   get secrets(): readonly string[] {
-    const added = this.#platform.credentials.host.latestTokens.filter((token) => !this.#secrets.includes(token));
+    const latest = [...this.#platform.credentials.host.latestTokens, ...(this.#codeHost?.secrets ?? [])];
+    const added = latest.filter((token) => !this.#secrets.includes(token));
     if (added.length > 0) this.#secrets = [...this.#secrets, ...added];
     return this.#secrets;
   }

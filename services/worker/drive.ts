@@ -7,6 +7,7 @@ import { nextStep, type Step } from "../../machines/run/next-step.ts";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunFailure } from "../../schemas/run.ts";
+import { revokeAbandoned } from "./code-host/sweep.ts";
 import { callModel, summarise } from "./harness/call-model.ts";
 import { checkpoint } from "./harness/checkpoint.ts";
 import { prepare } from "./harness/prepare.ts";
@@ -45,7 +46,7 @@ export async function driveRun(hold: Hold, draining: AbortSignal): Promise<Settl
     // An ack would delete the new owner's lease.
     return "leave";
   } finally {
-    await hold.mcp.close();
+    await Promise.all([hold.mcp.close(), hold.closeCodeHost()]);
   }
 }
 
@@ -87,6 +88,7 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
 async function fenceEarlierOwners({ bench, request, epoch, context }: Hold): Promise<void> {
   if (context.takeOversWithoutProgress === 0) return;
   bench.platform.journal.nudge({ kind: "run", id: request.runId });
+  if (context.setup?.hosted) void revokeAbandoned(bench.platform);
   await bench.processes.endEarlierOwners({ runId: request.runId, epoch });
 }
 

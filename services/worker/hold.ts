@@ -5,11 +5,13 @@ import { RequestDigests } from "../../machines/replay/digest.ts";
 import { requestIn, type RunContext, setupIn } from "../../machines/run/context.ts";
 import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { livenessNews, type RunState, runStateEntity } from "../../machines/run/state.ts";
+import type { HostedRepository } from "../../schemas/code-host.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 import type { Session } from "./adapters/session.ts";
 import type { Claim } from "./claim.ts";
+import type { CodeHostAccess } from "./code-host/access.ts";
 import { Confinement, type Folders } from "./confinement.ts";
 import { LiveFeed } from "./live-feed.ts";
 import { McpServers } from "./mcp/servers.ts";
@@ -31,6 +33,8 @@ export class Hold {
   readonly digests: RequestDigests = new RequestDigests();
   /** The outside agent's program, while it runs. */
   outside: Session | undefined;
+  /** Set once a run with a repository on a code host needs it. */
+  codeHost: Promise<CodeHostAccess> | undefined;
   #interruption = new AbortController();
   #model: Promise<OpenModel> | undefined;
   #modelWindowTokens = 0;
@@ -95,10 +99,22 @@ export class Hold {
 
   /** No process starts before this has resolved. The folders are given while the run has yet to record them. */
   async confinement(folders?: Folders): Promise<Confinement> {
+    if (this.codeHost) await (await this.codeHost).renew();
     if (this.#confinement) return this.#confinement;
     const setup = folders ?? setupIn(this.context);
     checkPresent(setup.root);
-    return (this.#confinement = await Confinement.open(this.bench.platform, this.request, setup));
+    const codeHost = setup.hosted && (await (this.codeHost ??= this.#openCodeHost(setup.hosted)));
+    return (this.#confinement = await Confinement.open(this.bench.platform, this.request, setup, { codeHost }));
+  }
+
+  async closeCodeHost(): Promise<void> {
+    await (await this.codeHost?.catch(() => undefined))?.close();
+  }
+
+  async #openCodeHost(repositories: HostedRepository[]): Promise<CodeHostAccess> {
+    const access = await (await import("./code-host/access.ts")).CodeHostAccess.open(this, repositories);
+    await access.renew();
+    return access;
   }
 
   #confine(command: Command): Command {

@@ -14,6 +14,7 @@ import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { eventSubject, parsePublicEvent, type PublicEvent } from "../../schemas/events/public.ts";
 import { claimRun } from "./claim.ts";
+import { sweepTokens } from "./code-host/sweep.ts";
 import { driveRun } from "./drive.ts";
 import { Hold } from "./hold.ts";
 import { Owners } from "./owners.ts";
@@ -97,14 +98,17 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
     await platform.parking.remove(openEnvelope("worker", message).delivery);
   }
 
-  const serving = keepRunning(log, (stopping) =>
-    queue.serve(
-      {
-        capacity: maxRuns,
-        handle: (message) => work(message, stopping).catch((error: unknown) => park(message, error)),
-      },
-      stopping,
-    ),
+  const serving = keepRunning(
+    log,
+    (stopping) =>
+      queue.serve(
+        {
+          capacity: maxRuns,
+          handle: (message) => work(message, stopping).catch((error: unknown) => park(message, error)),
+        },
+        stopping,
+      ),
+    (stopping) => sweepTokens(bench.platform, stopping),
   );
   return {
     async stop() {

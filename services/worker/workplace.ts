@@ -38,7 +38,7 @@ export async function openWorkplace(
   return setups.run(place.path, async () => {
     // A fresh copy would lack the work of earlier runs, so one that is gone is an error.
     const worktree = await (
-      isFirstRun && !isReclaimed ? copyFor(hold.bench.platform.home, place) : openWorktree(place.path)
+      isFirstRun && !isReclaimed ? copyFor(hold.bench.platform, place, hold.request.git) : openWorktree(place.path)
     ).catch(asRunError);
     hold.bench.platform.log.info(
       { runId: hold.request.runId, backend: worktree.backend, root: worktree.root },
@@ -57,7 +57,12 @@ async function setUp(
 ): Promise<boolean> {
   if (!command) return true;
   const { signal, bench, request } = hold;
-  const confinement = await Confinement.open(bench.platform, request, { ...folders, workdir: folders.root }, false);
+  const confinement = await Confinement.open(
+    bench.platform,
+    request,
+    { ...folders, workdir: folders.root },
+    { readOnly: false },
+  );
   const processes = bench.processes.scope(hold.processes.owner, (each) => confinement.wrap(each));
   const call = {
     type: "toolCall",

@@ -6,6 +6,7 @@ import { offerSettings, type Workspace, workspaceEntity } from "../../../machine
 import type { PlaceWish } from "../../../schemas/api/place.ts";
 import type { FromWorkspace } from "../../../schemas/api/workspace.ts";
 import { StintError } from "../../../schemas/errors.ts";
+import type { Ask } from "../../../schemas/events/work.ts";
 import { copyFor, placeFor } from "../../common/places.ts";
 
 /** Records what is harmless in the caller's stint.yaml, and gives the workspace as it then is. */
@@ -21,8 +22,8 @@ export function syncWorkspace({ entities, isShared }: Platform, request: FromWor
  * answered, so that it holds the files as they were when the caller asked.
  */
 export async function openSpace(
-  { home }: Platform,
-  request: PlaceWish & { workspace: string; spaceId: string },
+  platform: Platform,
+  request: PlaceWish & Pick<Ask, "git"> & { workspace: string; spaceId: string },
   workspace: Workspace,
   existing: Space | undefined,
 ): Promise<SpaceCreated | undefined> {
@@ -42,7 +43,7 @@ export async function openSpace(
     }
     return undefined;
   }
-  const place = await placeFor(home, spaceId, workspace, request);
-  if (place.kind === "copy") await copyFor(home, place);
+  const place = await placeFor(platform.home, spaceId, workspace, request);
+  if (place.kind === "copy") await copyFor(platform, place, request.git);
   return { type: "space.created", data: { workspace: request.workspace, place } };
 }

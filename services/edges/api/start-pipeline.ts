@@ -48,7 +48,7 @@ export async function startByHand(
   const wanted = { pipelineRunId, workspace, pipeline, trigger: "manual", askedBy, inputs, git } as const;
   const request = await requestForPipeline(platform, state, wanted, body);
   if (request.refusal) throw new StintError("invalid", request.refusal.code, request.refusal.message);
-  if (request.place.kind === "copy") await copyFor(platform.home, request.place);
+  if (request.place.kind === "copy") await copyFor(platform, request.place, git);
   const run = await withCallersKey(platform, body.credentials, (credentialRef) =>
     startPipelineRun(platform, { ...request, credentialRef }),
   );

@@ -1,12 +1,12 @@
-import { decideForRun } from "../../../machines/guardrails/for-run.ts";
-import type { GuardedCall } from "../../../machines/guardrails/parts.ts";
+import { decideForRun, type Surroundings } from "../../../machines/guardrails/for-run.ts";
+import { type GuardedCall, PULL_REQUEST_TOOL } from "../../../machines/guardrails/parts.ts";
 import type { ToolCall } from "../../../schemas/conversation.ts";
 import type { GuardrailDecision } from "../../../schemas/guardrails.ts";
 import type { Confinement } from "../confinement.ts";
 import type { Hold } from "../hold.ts";
 import { filesIn } from "../tools/apply-patch.ts";
 
-const GUARDED_TOOLS = ["bash", "write", "edit", "apply_patch"];
+const GUARDED_TOOLS = ["bash", "write", "edit", "apply_patch", PULL_REQUEST_TOOL];
 
 /** The rule that stands in a call's way, if any. */
 export async function objectionTo(
@@ -15,22 +15,26 @@ export async function objectionTo(
   call: ToolCall,
 ): Promise<GuardrailDecision | undefined> {
   if (!GUARDED_TOOLS.includes(call.name) || call.malformed !== undefined) return undefined;
-  const {
-    settings,
-    workspaceGuardrails: workspace,
-    delegatorsGuardrails: delegators,
-    mode,
-    place,
-    spaceId,
-  } = hold.request;
-  const { folders, sandbox, privateFolders } = confinement;
-  const { spaceRules, platform } = hold.bench;
-  const decision = decideForRun(
-    guarded(call),
-    { space: await spaceRules.of(spaceId), agent: settings.guardrails, workspace, mode, delegators },
-    { ...folders, isolated: place.kind === "copy", sandbox: sandbox.kind, privateFolders, userHome: platform.env.HOME },
-  );
+  const decision = await decideIn(hold, confinement, guarded(call));
   return decision.verdict === "allow" ? undefined : decision;
+}
+
+export async function decideIn(hold: Hold, confinement: Confinement, call: GuardedCall): Promise<GuardrailDecision> {
+  const { settings, workspaceGuardrails: workspace, delegatorsGuardrails: delegators, mode, spaceId } = hold.request;
+  const space = await hold.bench.spaceRules.of(spaceId);
+  return decideForRun(
+    call,
+    { space, agent: settings.guardrails, workspace, mode, delegators },
+    surroundingsOf(hold, confinement),
+  );
+}
+
+export function surroundingsOf(
+  { request, bench }: Hold,
+  { folders, sandbox, privateFolders }: Confinement,
+): Surroundings {
+  const isolated = request.place.kind === "copy";
+  return { ...folders, isolated, sandbox: sandbox.kind, privateFolders, userHome: bench.platform.env.HOME };
 }
 
 function guarded({ name, input }: ToolCall): GuardedCall {

@@ -1,4 +1,5 @@
 import { writeFile } from "node:fs/promises";
+import { findHosted } from "../../../infra/code-host/hosted.ts";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
 import { checkOnHarness } from "../../../machines/adapters/support.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
@@ -47,9 +48,12 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   );
   if (!workplace) return undefined;
   const { root, workdir, backend, repositories } = workplace;
+  const origins = settings.network === "on" ? repositories.map(({ origin }) => origin) : [];
+  const found = await findHosted(bench.platform, origins);
+  const hosted = found.length > 0 ? found : undefined;
   if (request.shell) {
     const tools = await offerTools(hold, { skills: [] });
-    return { ...workplace, system: "", tools, skills: [], scratchDir, windowTokens, credentialSource };
+    return { ...workplace, system: "", tools, skills: [], scratchDir, hosted, windowTokens, credentialSource };
   }
 
   const files = await readProjectFiles(
@@ -64,8 +68,8 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   const fitted = await fitTask(text, roomChars, scratchDir);
   const conversation = request.depth === 0 ? messagesBefore(space.recent, request.wake.messageId) : [];
   const [own, discovered, recalled] = await Promise.all([
-    offerTools(hold, { skills }),
-    discoverMcpTools(hold, { root, workdir, scratchDir }),
+    offerTools(hold, { skills, hosted }),
+    discoverMcpTools(hold, { root, workdir, scratchDir, hosted }),
     recall(hold, text, { conversation, roomChars }),
   ]);
   const { tools, mcpTools, notices: aboutTools } = withMcpTools(hold, own, discovered);
@@ -95,6 +99,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
     workdir,
     scratchDir,
     backend,
+    hosted,
     windowTokens,
     credentialSource,
     notices: [

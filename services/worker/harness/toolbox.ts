@@ -30,7 +30,7 @@ export async function toolsAtHand(hold: Hold): Promise<(Tool | OwnTool)[]> {
 }
 
 /** What a new run is offered: the tools of its mode, as far as its agent's `tools` allows. */
-export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills">): Promise<ToolDefinition[]> {
+export async function offerTools(hold: Hold, setup: Pick<RunSetup, "skills" | "hosted">): Promise<ToolDefinition[]> {
   const { request, bench } = hold;
   const { groups } = MODES[request.mode];
   const allowed = request.settings.tools;

@@ -7,6 +7,7 @@ import { getRun } from "./get-run.ts";
 import { loadSkill } from "./load-skill.ts";
 import type { OwnTool } from "./own-tool.ts";
 import { postMessage } from "./post-message.ts";
+import { pullRequest } from "./pull-request.ts";
 import { recallTools } from "./recall-tools.ts";
 import { task } from "./task.ts";
 import { ticketTools } from "./ticket-tools.ts";
@@ -20,6 +21,7 @@ export const ownTools: readonly OwnTool[] = [
   ctxCommit,
   getRun,
   postMessage,
+  pullRequest,
   ...recallTools,
   completeGoal,
   followUp,

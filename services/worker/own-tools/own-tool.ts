@@ -17,7 +17,7 @@ export interface OwnTool<Input = unknown> extends Omit<Tool<Input>, "run"> {
   /** The modes that have this group have the tool. */
   group: ToolGroup;
   /** Narrows that further. */
-  isOffered?(request: RunRequest, setup: Pick<RunSetup, "skills">): boolean;
+  isOffered?(request: RunRequest, setup: Pick<RunSetup, "skills" | "hosted">): boolean;
   run(input: Input, context: OwnToolContext): string | ToolReply | Promise<string | ToolReply>;
 }
 

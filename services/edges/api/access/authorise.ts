@@ -39,12 +39,12 @@ export async function confine(platform: Platform, name: RouteName, caller: Calle
 }
 
 /** The token says who acts, whatever the request says. */
-function signed(route: Route, { user, lent }: Caller, body: Fields): Fields {
+function signed(route: Route, { user, lent, workspace }: Caller, body: Fields): Fields {
   const fields = Object.entries({
     author: user,
     by: user,
     credentials: body.credentials ?? lent?.credentials,
-    git: body.git ?? lent?.git,
+    git: { ...((body.git as Fields | undefined) ?? lent?.git), byHostOwner: workspace === undefined },
   });
   return { ...body, ...Object.fromEntries(fields.filter(([field, value]) => value && hasField(route.body, field))) };
 }

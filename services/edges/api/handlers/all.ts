@@ -4,6 +4,7 @@ import { agentHandlers } from "./agents.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { authHandlers } from "./auth.ts";
 import { budgetHandlers } from "./budgets.ts";
+import { codeHostHandlers } from "./code-hosts.ts";
 import { configHandlers } from "./config.ts";
 import { followUpHandlers } from "./follow-ups.ts";
 import { goalHandlers } from "./goals.ts";
@@ -26,6 +27,7 @@ export const handlers: Handlers<RouteName> = {
   ...worktreeHandlers,
   ...guardrailHandlers,
   ...authHandlers,
+  ...codeHostHandlers,
   ...configHandlers,
   ...spaceHandlers,
   ...budgetHandlers,

@@ -29,11 +29,16 @@ export const spaceHandlers: Handlers<keyof typeof spaceRoutes> = {
     return { spaces: rows.map(({ summary }) => JSON.parse(summary) as SpaceSummary) };
   },
 
-  async "POST /v1/spaces"({ body }, { platform }) {
+  async "POST /v1/spaces"({ body }, { platform, caller }) {
     const spaceId = newId("space");
     const workspace = await syncWorkspace(platform, body);
     if (body.checker) findAgent(body.workspace, workspace.settings, body.checker);
-    const created = await openSpace(platform, { ...body, spaceId }, workspace, undefined);
+    const created = await openSpace(
+      platform,
+      { ...body, spaceId, git: { byHostOwner: caller.workspace === undefined } },
+      workspace,
+      undefined,
+    );
     return changeSpace(platform, body.workspace, spaceId, (space) =>
       created && !space.place ? [{ ...created, data: { ...created.data, ...SpaceOptions.parse(body) } }] : [],
     );

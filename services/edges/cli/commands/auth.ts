@@ -6,6 +6,7 @@ import { connect } from "../connect.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, printTable, say } from "../output.ts";
 import { readSecret } from "../read-secret.ts";
 import { localWorkspace } from "../workspace.ts";
+import { addGitHubCommands, CODE_HOST_KINDS } from "./auth-github.ts";
 
 const BASE_URL_OPTION = [
   "--base-url <url>",
@@ -15,7 +16,9 @@ const BASE_URL_OPTION = [
 type OAuthOptions = Pick<OAuthCredential, "tokenUrl" | "clientId" | "baseUrl">;
 
 export function addAuthCommands(program: Command): void {
-  const auth = program.command("auth").description("keep model keys and secrets in the server's encrypted store");
+  const auth = program
+    .command("auth")
+    .description("keep model keys, code-host access and secrets in the server's encrypted store");
   auth
     .command("ls", { isDefault: true })
     .description("list what is stored, with this workspace's secrets; no value is ever shown")
@@ -44,6 +47,8 @@ export function addAuthCommands(program: Command): void {
     print(`Removed the credential for ${provider}.`);
   });
 
+  addGitHubCommands(auth);
+
   const secret = auth.command("secret").description("this workspace's secrets, for commands, MCP servers and webhooks");
   secret.command("set").description("store one, typed or from standard input").argument("<name>").action(setSecret);
   secret.command("rm").description("remove one").argument("<name>").action(removeSecret);
@@ -53,13 +58,15 @@ async function list({ json }: JsonOption): Promise<void> {
   const { name: workspace } = await localWorkspace();
   const client = await connect();
   const { credentials } = await client.call("GET /v1/credentials", {});
+  const { codeHosts } = await client.call("GET /v1/code-hosts", {});
   const { secrets } = await client.call("GET /v1/workspaces/{workspace}/secrets", { params: { workspace } });
-  if (json) return printJson({ credentials, workspace, secrets });
-  if (credentials.length + secrets.length === 0)
+  if (json) return printJson({ credentials, codeHosts, workspace, secrets });
+  if (credentials.length + codeHosts.length + secrets.length === 0)
     return say("Nothing is stored. Add a key with: stint auth set PROVIDER");
   printTable([
     ["NAME", "KIND", "FOR", "EXPIRES"],
     ...credentials.map((each) => [each.provider, each.type, each.baseUrl ?? "the provider", each.expiresAt ?? ""]),
+    ...codeHosts.map(({ kind, url, appId }) => [appId ?? "github", CODE_HOST_KINDS[kind], url]),
     ...secrets.map((name) => [name, "secret", workspace]),
   ]);
 }
