@@ -21,6 +21,8 @@ import type { Database, Tables } from "./postgres/tables.ts";
 import { probeSandbox, type Sandbox } from "./sandbox/probe.ts";
 
 const LAST_WRITES_MS = 1000;
+/** For a process that needs none. A pool connects only on first use. */
+const NO_DATABASE = "postgres:///none?host=/dev/null";
 const TURNED_OFF: Sandbox = { kind: "none", reason: "It is turned off." };
 
 /** What every service is built on. */
@@ -81,7 +83,7 @@ export async function openPlatform(options: PlatformOptions): Promise<Platform> 
     const local = await openLocalServers({ home, needs, log });
     opened.push(() => local.close());
 
-    const database = connectPostgres<Tables>(options.databaseUrl ?? local.databaseUrl ?? "", log);
+    const database = connectPostgres<Tables>(options.databaseUrl ?? local.databaseUrl ?? NO_DATABASE, log);
     opened.push(() => finishesWithin(LAST_WRITES_MS, database.destroy()));
 
     const connection = await connectNats(options.natsUrl ?? local.natsUrl ?? "", log, needs.nats ? {} : env);

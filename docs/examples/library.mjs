@@ -1,4 +1,7 @@
 // Stint inside a program, with its own tool and its own model. It needs no key.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { defineTool, startStint, z } from "stint";
 
 const order = defineTool({
@@ -21,7 +24,11 @@ const buyer = {
   },
 };
 
-const stint = await startStint({ tools: [order], models: { "example/buyer": buyer } });
+// A home of its own, since any worker of a home may take a run, and only this one has the tool and the model.
+const home = mkdtempSync(join(tmpdir(), "stint-example-"));
+const env = { ...process.env, STINT_HOME: home };
+const stint = await startStint({ env, tools: [order], models: { "example/buyer": buyer } });
 const { status, answer } = await stint.run({ prompt: "Order a gear.", settings: { model: "example/buyer" } });
 console.log(`${status}: ${answer}`);
 await stint.stop();
+rmSync(home, { recursive: true });

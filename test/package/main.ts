@@ -79,6 +79,8 @@ async function servesTheConsole({ run, stint }: Installed) {
 async function runsTheLibraryExample({ cwd, run }: Installed) {
   cpSync(join(checkout, "docs/examples/library.mjs"), join(cwd, "library.mjs"));
   assert.equal((await run`node library.mjs`).stdout, "completed: Ordered a gear.");
+  const inTheServersHome = 'import { startStint } from "stint"; await startStint({ models: { "a/b": {} } });';
+  await assert.rejects(run`node --input-type=module --eval ${inTheServersHome}`, /Set another STINT_HOME/);
 }
 
 const TYPED_PROGRAM = `

@@ -1,4 +1,5 @@
-import { ownerToken, registeredApis } from "../../../infra/api-registry.ts";
+import { isAlive, ownerToken, registeredApis } from "../../../infra/api-registry.ts";
+import { openHome } from "../../../infra/home.ts";
 import type { Log } from "../../../infra/log.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { runEntity } from "../../../machines/run/machine.ts";
@@ -39,6 +40,7 @@ export async function startStint(options: StintOptions = {}): Promise<Stint> {
     accepted(ModelName, name),
     { reply: (...call) => model.reply(...call), costCents: (usage) => model.costCents?.(usage) ?? null },
   ]);
+  if (own.length + models.length > 0) refuseBackgroundServer(env);
   const runtime = await startRuntime({
     env,
     log,
@@ -47,6 +49,14 @@ export async function startStint(options: StintOptions = {}): Promise<Stint> {
     worker: { tools, maxRuns },
   });
   return new Stint(runtime, await Endings.open(runtime.platform));
+}
+
+/** Its worker would take this program's runs too, without the tools and models. */
+function refuseBackgroundServer(env: NodeJS.ProcessEnv = process.env): void {
+  const home = openHome(env.STINT_HOME);
+  if (!registeredApis(home).some(({ background, pid }) => background && isAlive(pid))) return;
+  const message = `The stint command's server is running in ${home.root}, and lacks your tools and models. Set another STINT_HOME, or run stint down.`;
+  throw new StintError("conflict", "home_in_use", message);
 }
 
 export class Stint {

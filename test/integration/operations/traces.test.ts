@@ -36,7 +36,7 @@ async function startCollector(statuses: number[] = []) {
 async function startTracer(url: string, env: object = { OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" }) {
   const runtime = await startRuntime({
     only: ["tracer"],
-    env: { ...stint.env, OTEL_EXPORTER_OTLP_ENDPOINT: url, ...env },
+    env: { ...stint.env, STINT_DATABASE_URL: undefined, OTEL_EXPORTER_OTLP_ENDPOINT: url, ...env },
   });
   onTestFinished(() => runtime.stop());
   return runtime;
