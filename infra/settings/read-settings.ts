@@ -1,5 +1,16 @@
 import { readFileSync, statSync } from "node:fs";
-import { type Document, type ErrorCode, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+} from "yaml";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { checkInput, type Problem } from "../../schemas/explain.ts";
 import { AgentLayer } from "../../schemas/settings/agent.ts";
@@ -23,15 +34,18 @@ export function readSettings(
 ): WorkspaceSettings {
   const text = readText(path).replace(/\r\n?/g, "\n");
   const lines = new LineCounter();
+  const lineAt = (offset: number): string => text.split("\n")[lines.linePos(offset).line - 1] ?? "";
   const refuse = (offset: number, reason: string): StintError => {
     const { line } = lines.linePos(offset);
-    const hint = pasteHint(text.split("\n")[line - 1] ?? "");
-    return new StintError("invalid", "settings_invalid", `${path}:${line}: ${reason}${hint}`);
+    return new StintError("invalid", "settings_invalid", `${path}:${line}: ${reason}${pasteHint(lineAt(offset))}`);
   };
 
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const [syntax] = [...document.errors, ...document.warnings];
-  if (syntax) throw refuse(syntax.pos[0], SYNTAX_REMEDIES[syntax.code] ?? `${syntax.message}. Mend the YAML there.`);
+  if (syntax) {
+    const [offset] = syntax.pos;
+    throw refuse(offset, SYNTAX_REMEDIES[syntax.code] ?? `${syntax.message}. ${remedyFor(lineAt(offset))}`);
+  }
 
   const checked = checkInput(WorkspaceSettings, valueOf(document, refuse));
   const refuseAt = ({ path: where, message }: Problem): StintError =>
@@ -40,6 +54,13 @@ export function readSettings(
   const problem = faultIn?.(checked.value);
   if (problem) throw refuseAt(problem);
   return checked.value;
+}
+
+/** A cron pattern, a negation and an expression all use signs that YAML reads as its own. */
+function remedyFor(line: string): string {
+  const [, sign] = /[:\-[,] *([*!@])/.exec(line) ?? [];
+  if (sign) return `Put quotes around a value that starts with ${sign}.`;
+  return line.includes("${{") ? "Put quotes around a value that holds ${{ }}." : "Mend the YAML there.";
 }
 
 /** What comes along when settings are copied from a web page or a chat. */
@@ -73,6 +94,7 @@ function valueOf(document: Document, refuse: (offset: number, reason: string) =>
     Pair(_key, pair) {
       if (isScalar(pair.value) && pair.value.value === null && pair.value.source === "")
         pair.value = document.createNode({});
+      keepNumbersAsTyped(pair);
     },
     Alias(_key, alias) {
       if (!anchors.has(alias.source)) {
@@ -88,6 +110,17 @@ function valueOf(document: Document, refuse: (offset: number, reason: string) =>
     return document.toJS() ?? {};
   } catch (error) {
     throw refuse(0, `${messageOf(error)}. Mend the YAML.`);
+  }
+}
+
+/** Variables and arguments reach a program as text, where 1.10 is not 1.1, and 007 is not 7. */
+function keepNumbersAsTyped({ key, value }: Pair): void {
+  const name = isScalar(key) ? key.value : undefined;
+  const variables = name === "env" && isMap(value) ? value.items.map((pair) => pair.value) : [];
+  const words = (name === "args" || name === "command") && isSeq(value) ? value.items : [];
+  for (const node of [...variables, ...words]) {
+    if (!isScalar(node) || typeof node.value !== "number") continue;
+    if (words.length > 0 || node.source !== String(node.value)) node.value = node.source;
   }
 }
 

@@ -12,6 +12,9 @@ import { workspaceTeamSettings } from "./team.ts";
 
 const { model: _chosenByTheAgent, ...profileSettings } = modelSettings;
 const ModelProfile = layerOf({ ...contextSettings, ...profileSettings });
+const ModelPrefix = z
+  .string()
+  .regex(/^(anthropic$|openai$|[a-z][a-z0-9-]*\/)/, "Start with the provider, as in openai/qwen3");
 
 /** The contents of stint.yaml. */
 export const WorkspaceSettings = z.strictObject({
@@ -25,7 +28,7 @@ export const WorkspaceSettings = z.strictObject({
   ...workspacePipelinesSettings,
   ...workspaceRecallSettings,
   defaults: AgentLayer.optional().describe("Settings for every agent."),
-  models: z.record(z.string(), ModelProfile).optional().describe("Profiles by model prefix. The longest wins."),
+  models: z.record(ModelPrefix, ModelProfile).optional().describe("Profiles by model prefix. The longest wins."),
   agents: z.record(Name, AgentLayer).optional().describe("Agents by name."),
 });
 export type WorkspaceSettings = z.infer<typeof WorkspaceSettings>;

@@ -46,6 +46,7 @@ test.each([
   ["an open quote", 'defaults:\n  system_prompt: "Hi', "2: Missing closing"],
   ["a second document", "workspace: a\n---\nworkspace: b", "2: A second YAML document"],
   ["an unknown tag", "\nworkspace: !secret name", "2: Unresolved tag"],
+  ["a profile that fits no model", "models:\n  qwen3: {}", "2: models.qwen3: Start with the provider"],
   ["an unknown alias", "agents:\n  a: {}\n  b: *base", "3: *base names no anchor"],
 ])("%s is refused with file, line and remedy", (_fault, content, expected) => {
   expect(() => read(content)).toThrow(`stint.yaml:${expected}`);
@@ -66,6 +67,10 @@ test.each([
   expect(() => read(content)).toThrow(words);
 });
 
+test.each(["cron: */5 * * * *", "if: !inputs.dry", "step: { message: ${{ item }} }"])("%s needs quotes", (line) => {
+  expect(() => read(line)).toThrow("Put quotes around a value");
+});
+
 test("something that is not a regular file is not read", () => {
   expect(() => readSettings(folderWith({}))).toThrow(/not a regular file/);
 });
@@ -78,6 +83,11 @@ test.each([
     "a BOM and CRLF",
     "\uFEFF---\r\ndefaults:\r\n  system_prompt: |\r\n    One.\r\n    Two.\r\n",
     { defaults: { system_prompt: "One.\nTwo.\n" } },
+  ],
+  [
+    "numbers that are meant as text",
+    "defaults:\n  env: { PYTHON: 3.10, UMASK: 022, JOBS: 4 }\n  command: [agent, --port, 80]",
+    { defaults: { env: { PYTHON: "3.10", UMASK: "022", JOBS: 4 }, command: ["agent", "--port", "80"] } },
   ],
   [
     "anchors",
