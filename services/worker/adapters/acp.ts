@@ -95,8 +95,10 @@ async function openSession(agent: acp.ClientContext, assignment: Assignment): Pr
     : { name: MCP_SERVER, ...mcpOverStdio, env: env.map(([name, value]) => ({ name, value })) };
   const session: acp.NewSessionRequest = { cwd: setup.workdir, mcpServers: [server] };
   if (!resumes) return (await agent.request(agentMethods.session.new, session)).sessionId;
-  if (!can?.loadSession) throw new Error("it cannot load a conversation.");
-  await agent.request(agentMethods.session.load, { ...session, sessionId });
+  if (can?.loadSession) await agent.request(agentMethods.session.load, { ...session, sessionId });
+  else if (can?.sessionCapabilities?.resume)
+    await agent.request(agentMethods.session.resume, { ...session, sessionId });
+  else throw new Error("it can neither load nor resume a conversation.");
   return sessionId;
 }
 

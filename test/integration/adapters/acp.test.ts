@@ -140,14 +140,15 @@ test("a stop ends an agent that ignores the cancel, with what it started", async
 });
 
 test.each([
-  { loadSession: true, told: /^\[Stint\] You were stopped.*outcome is unknown/s },
-  { loadSession: false, told: /^Do the task.*conversation is lost.*\[sh call\].*outcome is unknown/s },
-])("after a pause, with loadSession $loadSession, nothing is recorded twice", async ({ loadSession, told }) => {
+  { can: { loadSession: true }, told: /^\[Stint\] You were stopped.*outcome is unknown/s },
+  { can: { sessionCapabilities: { resume: {} } }, told: /^\[Stint\] You were stopped.*outcome is unknown/s },
+  { can: {}, told: /^Do the task.*conversation is lost.*\[sh call\].*outcome is unknown/s },
+])("after a pause, with the capabilities $can, nothing is recorded twice", async ({ can, told }) => {
   const started = await start(
     async ({ acp, note, next, fs }) => {
       const isFirst = !fs.existsSync("notes.jsonl");
       if (!isFirst) acp.update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: "Replayed." } });
-      await acp.open({ loadSession: process.env.CAN_LOAD === "true" });
+      await acp.open(JSON.parse(process.env.CAN!));
       const prompt = await acp.prompt();
       note(prompt.text);
       if (!isFirst) return prompt.end("Done.");
@@ -155,7 +156,7 @@ test.each([
       await next(({ method }) => method === "session/cancel");
       prompt.end("", "cancelled");
     },
-    { settings: { env: { CAN_LOAD: loadSession } } },
+    { settings: { env: { CAN: JSON.stringify(can) } } },
   );
   await started.reaches("tool.started");
   await started.command("pause");

@@ -68,7 +68,11 @@ function makeKit() {
       },
       async open(agentCapabilities: object = {}) {
         await this.answer("initialize", { protocolVersion: 1, agentCapabilities });
-        return Promise.race([this.answer("session/new", { sessionId: "s" }), this.answer("session/load", {})]);
+        return Promise.race([
+          this.answer("session/new", { sessionId: "s" }),
+          this.answer("session/load", {}),
+          this.answer("session/resume", {}),
+        ]);
       },
       async prompt() {
         const { id, params } = await next(({ method }) => method === "session/prompt");
