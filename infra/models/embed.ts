@@ -4,8 +4,17 @@ import { endpointUrl, splitModelName } from "./endpoint.ts";
 import { parseJson, readText, send } from "./http.ts";
 
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
+/** OpenAI takes 300,000 tokens in one request, and a token is at least a byte. */
+const MAX_REQUEST_BYTES = 300_000;
 
 const Answer = z.object({ data: z.array(z.object({ embedding: z.array(z.number()).min(1) })) });
+
+/** How many of these texts, from the first, one request can take. */
+export function countThatFits(texts: string[]): number {
+  let bytes = 0;
+  const over = texts.findIndex((text) => (bytes += Buffer.byteLength(text)) > MAX_REQUEST_BYTES);
+  return over === -1 ? texts.length : over;
+}
 
 /** One vector for each text, from an endpoint that speaks OpenAI's embeddings API. */
 export async function embed(

@@ -1,6 +1,6 @@
 import { pause } from "../../../infra/async/pause.ts";
 import { nameOf } from "../../../infra/journal/address.ts";
-import { embed } from "../../../infra/models/embed.ts";
+import { countThatFits, embed } from "../../../infra/models/embed.ts";
 import { isPostgresOutage } from "../../../infra/postgres/connect.ts";
 import {
   addEmbeddings,
@@ -83,17 +83,15 @@ async function byMeaning(
   const { model } = shelf;
   const credential = await credentials.resolve({ model, credentialRef: request.credentialRef });
   const missing = await passagesToEmbed(database, shelf, EMBEDDED_PER_SEARCH);
-  const [asked = [], ...vectors] = await embed(
-    { model, credential },
-    [query, ...missing.map(({ text }) => text)],
-    signal,
-  );
+  const texts = [query, ...missing.map(({ text }) => text)];
+  const [asked = [], ...vectors] = await embed({ model, credential }, texts.slice(0, countThatFits(texts)), signal);
   await addEmbeddings(
     database,
     shelf,
-    missing.map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
+    missing.slice(0, vectors.length).map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
   );
-  return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole: missing.length < EMBEDDED_PER_SEARCH };
+  const isWhole = missing.length < EMBEDDED_PER_SEARCH && vectors.length === missing.length;
+  return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole };
 }
 
 /** The embedded database starts beside this process, so the first run after an idle exit is a moment ahead of it. */
