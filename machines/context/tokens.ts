@@ -1,7 +1,7 @@
 import type { Message, ModelRequest, ReplyPart } from "../../schemas/conversation.ts";
 
 /** About what providers count for an image, as they scale large ones down. */
-export const IMAGE_TOKENS = 1600;
+const IMAGE_TOKENS = 1600;
 const MESSAGE_TOKENS = 6;
 const CALL_TOKENS = 16;
 

@@ -11,7 +11,7 @@ import { outputSettings } from "./output.ts";
 import { teamSettings } from "./team.ts";
 
 /** Every setting of an agent, with its default. A new group of settings is one file and one line here. */
-export const agentSettings = {
+const agentSettings = {
   ...teamSettings,
   ...adapterSettings,
   ...modelSettings,

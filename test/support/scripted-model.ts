@@ -9,7 +9,7 @@ import { readRequest, Rejection } from "./scripted-model/request.ts";
 import { responses } from "./scripted-model/responses.ts";
 import type { Script, ScriptedReply, ScriptedRequest, Wire } from "./scripted-model/types.ts";
 
-export type { Script, ScriptedMessage, ScriptedReply, ScriptedRequest } from "./scripted-model/types.ts";
+export type { Script, ScriptedReply, ScriptedRequest } from "./scripted-model/types.ts";
 
 export interface ScriptedModelOptions {
   /** Refuse longer requests as the providers do. A token is four characters. */
