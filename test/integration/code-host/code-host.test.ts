@@ -186,6 +186,19 @@ describe("the gateway", () => {
   });
 });
 
+test("a pipeline's shell step pushes through the gateway, and its tokens end with it", async () => {
+  const github = await codeHost();
+  const workspace = newId("ws");
+  await stint.configure(workspace, {
+    repositories: { app: `${github.url}/acme/app.git` },
+    guardrails: { gitPush: "allow" },
+    pipelines: { ship: { steps: { push: { shell: "git push origin HEAD:refs/heads/step" } } } },
+  });
+  await stint.client.call("POST /v1/pipeline-runs", { body: { workspace, pipeline: "ship" } });
+  await expect.poll(() => github.branches(), soon).toContain("step");
+  await expect.poll(github.live, soon).toEqual([]);
+});
+
 test("a pull request is opened under prCreate, and once", async () => {
   const github = await codeHost();
   const open = (head: string) => call("open_pull_request", { head, title: "Fix it" });
