@@ -10,6 +10,15 @@ export function mcpPrefix(server: string): string {
   return `mcp__${server}`;
 }
 
+export function isMcpTool(name: string): boolean {
+  return /^mcp__[\w-]+$/.test(name);
+}
+
+/** Whether a guardrail means the tool, by its own name or by its server's. */
+export function coversTool(rule: string, name: string): boolean {
+  return isMcpTool(rule) && (name === rule || name.startsWith(`${rule}__`));
+}
+
 /** A name that has to be changed ends in a hash of the original, so that two tools never share one. */
 export function mcpToolName(server: string, tool: string): string {
   const whole = `${mcpPrefix(server)}__${tool}`;

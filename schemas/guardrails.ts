@@ -17,6 +17,7 @@ const ClassRules = z.strictObject({
   networkEgress: rule("Running a program that is known to use the network."),
   packageInstall: rule("Installing packages."),
   processSpawn: rule("Running any command."),
+  mcpCall: rule("Calling a tool of an MCP server."),
 });
 
 export const EffectClass = ClassRules.keyof();
@@ -29,7 +30,7 @@ export const Guardrails = ClassRules.extend({
   commands: z
     .record(CommandPrefix, Verdict)
     .optional()
-    .describe("Rules by a command's first words, as in npm publish."),
+    .describe("Rules by a command's first words, as in npm publish, or by an MCP server's or tool's name, as in mcp__tracker."),
 });
 export type Guardrails = z.infer<typeof Guardrails>;
 

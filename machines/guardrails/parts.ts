@@ -1,4 +1,5 @@
 import type { EffectClass } from "../../schemas/guardrails.ts";
+import { isMcpTool } from "../mcp-tools.ts";
 import type { Effects } from "./effects/effects.ts";
 import { effectsOf, wordsOf } from "./effects/programs.ts";
 import { isWithin, type Place, placeOf, resolveIn } from "./paths.ts";
@@ -46,6 +47,7 @@ const SOCKET = /^\/dev\/(tcp|udp)\//;
 export function partsOf({ name, input, touched, parts: seen }: GuardedCall, facts: Facts): Part[] {
   if (seen) return seen;
   if (name === PULL_REQUEST_TOOL) return [{ text: name, effect: "prCreate", words: [] }];
+  if (isMcpTool(name)) return [{ text: name, effect: "mcpCall", words: [] }];
   const { command, path } = (input ?? {}) as { command?: unknown; path?: unknown };
   const unreadable: Part[] = [{ text: name, effect: "unreadable", words: [] }];
   if (name === "bash") {

@@ -259,3 +259,12 @@ describe("loosening", () => {
     );
   });
 });
+
+test("a rule names an MCP server or one of its tools, and the tool's rule comes first", () => {
+  const commands = { mcp__tracker: "prompt", mcp__tracker__search: "allow", mcp: "deny" } as const;
+  const verdictOn = (name: string, agent: Guardrails) => decide({ name, input: {} }, { agent }, facts).verdict;
+  const names = ["mcp__tracker__close", "mcp__tracker__search", "mcp__tracker__search_all", "mcp__trackers__close"];
+
+  expect(names.map((name) => verdictOn(name, { commands }))).toEqual(["prompt", "allow", "prompt", "allow"]);
+  expect(verdictOn("mcp__wiki__edit", { mcpCall: "deny" })).toBe("deny");
+});

@@ -1,5 +1,6 @@
 import { decideForRun, type Surroundings } from "../../../machines/guardrails/for-run.ts";
 import { type GuardedCall, PULL_REQUEST_TOOL } from "../../../machines/guardrails/parts.ts";
+import { isMcpTool } from "../../../machines/mcp-tools.ts";
 import type { ToolCall } from "../../../schemas/conversation.ts";
 import type { GuardrailDecision } from "../../../schemas/guardrails.ts";
 import type { Confinement } from "../confinement.ts";
@@ -14,7 +15,8 @@ export async function objectionTo(
   confinement: Confinement,
   call: ToolCall,
 ): Promise<GuardrailDecision | undefined> {
-  if (!GUARDED_TOOLS.includes(call.name) || call.malformed !== undefined) return undefined;
+  const isGuarded = GUARDED_TOOLS.includes(call.name) || isMcpTool(call.name);
+  if (!isGuarded || call.malformed !== undefined) return undefined;
   const decision = await decideIn(hold, confinement, guarded(call));
   return decision.verdict === "allow" ? undefined : decision;
 }
@@ -43,5 +45,5 @@ function guarded({ name, input }: ToolCall): GuardedCall {
 
 /** The call as an approver should read it. */
 export function describeCall({ name, input }: ToolCall): string {
-  return typeof input.command === "string" ? input.command : `${name} ${JSON.stringify(input)}`;
+  return typeof input.command === "string" && !isMcpTool(name) ? input.command : `${name} ${JSON.stringify(input)}`;
 }

@@ -75,6 +75,21 @@ test("a real server from npm gives text and images, and gets secrets that nobody
   expect(JSON.stringify(await stint.events(runId))).not.toContain(SECRET);
 });
 
+test("a call that a guardrail refuses never reaches its server", async () => {
+  const called: string[] = [];
+  const tracker = await overHttp((server) => {
+    for (const name of ["search", "close"]) server.registerTool(name, {}, () => text(String(called.push(name))));
+  });
+  const { report } = await run([call("mcp__tracker__close", { command: "x" }), call("mcp__tracker__search"), "Done."], {
+    mcp_servers: { tracker },
+    guardrails: { commands: { mcp__tracker: "prompt", mcp__tracker__search: "allow" } },
+    approval_timeout_seconds: 0,
+  });
+
+  expect(called).toEqual(["search"]);
+  expect(JSON.stringify(report.denied)).toContain("mcp__tracker__close");
+});
+
 test("a read-only mode gets only the tools that say they change nothing, from a server that cannot write", async () => {
   const { tools, folder, started } = await run(["No."], { mcp_servers: { all: everything("touch written") } }, "plan");
 

@@ -1,5 +1,6 @@
 import { openWorktree } from "../../../../infra/worktrees/manifest.ts";
 import { decideForRun } from "../../../../machines/guardrails/for-run.ts";
+import { isMcpTool } from "../../../../machines/mcp-tools.ts";
 import { checkUsable } from "../../../../machines/space/dispatch.ts";
 import { spaceEntity } from "../../../../machines/space/space.ts";
 import { findAgent, layerFor } from "../../../../machines/workspace/agents.ts";
@@ -23,8 +24,9 @@ export const guardrailHandlers: Handlers<keyof typeof guardrailRoutes> = {
     const { place } = space;
     const here = place?.path ?? body.folder ?? folder ?? "/work";
     const { root, workdir } = place?.kind === "copy" ? await openWorktree(here) : { root: here, workdir: here };
+    const name = "path" in call ? "write" : isMcpTool(call.command) ? call.command : "bash";
     return decideForRun(
-      { name: "command" in call ? "bash" : "write", input: call },
+      { name, input: call },
       {
         space: space.guardrails,
         agent: layer.guardrails,

@@ -18,7 +18,7 @@ export function addGuardrailCommands(program: Command): void {
     .description("ask the guardrails")
     .command("check")
     .description("say which rule would decide a command; nothing is run")
-    .argument("<command>", "a shell line, in quotes")
+    .argument("<command>", "a shell line, in quotes, or the name of an MCP tool")
     .option("--write", "take the argument as the path of a file that the agent would write")
     .option("--agent <name>", "with this agent's rules")
     .option("--mode <mode>", "in this mode")
