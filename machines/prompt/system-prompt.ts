@@ -106,7 +106,9 @@ function wake({ request, members }: PromptFacts): Line[] {
       `Other agents: ${others.map(({ name, role }) => (role ? `${name} (${role})` : name)).join(", ")}.`,
     others.length > 0 &&
       depth === 0 &&
-      "Writing @name in your answer wakes that agent, so do it only to hand work over.",
+      (cause.goalId
+        ? "Work on a goal keeps to its budget, so @name wakes nobody."
+        : "Writing @name in your answer wakes that agent, so do it only to hand work over."),
   ];
 }
 

@@ -33,11 +33,12 @@ export function askFrom({
   };
 }
 
-/** Wakes the agents that one of them mentions. It cannot wake itself. */
+/** Wakes the agents that one of them mentions. It cannot wake itself, nor anyone outside its goal's budget. */
 export function asksByMention(
-  from: Pick<WorkOrder, "agent" | "automatic" | "terms">,
+  from: Pick<WorkOrder, "agent" | "automatic" | "terms" | "wake">,
   message: { messageId: string; text: string },
 ): Ask[] {
+  if (from.wake.goalId) return [];
   const { messageId, text: task } = message;
   const others = from.terms.team.agents.map(({ name }) => name).filter((name) => name !== from.agent.name);
   return mentionsIn(task, others).map((agent) => ({

@@ -25,6 +25,6 @@ export const postMessage = defineOwnTool({
         (now) => callOn(now, spaceId, asks),
       ),
     );
-    return `Posted. The space has ${messageCount} messages.`;
+    return `Posted. The space has ${messageCount} messages.${request.wake.goalId ? " Work on a goal wakes nobody." : ""}`;
   },
 });

@@ -111,6 +111,8 @@ async function delegateTo(hold: Hold, name: string, ticket?: TicketState): Promi
   if (MODES[mode].readOnly) {
     throw new Error(`A run in ${mode} mode cannot start work that changes files. Leave the assignee to a person.`);
   }
+  // The assignee's spend would escape the goal's budget.
+  if (wake.goalId) throw new Error("Work on a goal assigns no tickets. Use a subagent, or leave out the assignee.");
   const { settings } = await platform.entities.load(workspaceEntity, workspace);
   const assignee = findAgent(workspace, settings, name).name;
   const own = wake.ticketId ? await findTicket(platform, wake.ticketId) : undefined;

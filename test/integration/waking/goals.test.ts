@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { ownerToken, registeredApis } from "../../../infra/api-registry.ts";
 import { newId } from "../../../infra/new-id.ts";
+import { spaceEntity } from "../../../machines/space/space.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import type { AgentLayer } from "../../../schemas/settings/agent.ts";
@@ -154,4 +155,22 @@ test("a segment that passes the agent's monthly cap holds the next one", async (
   await send("cancel");
   await ended();
   expect(model.requests).toHaveLength(1);
+});
+
+test("a segment starts no work that its goal's budget would not count", async () => {
+  const workspace = newId("ws");
+  await stint.configure(workspace, { defaults: { price: free }, agents: { lead: {}, helper: {} } });
+  const script = [
+    call("post_message", { text: "@helper take over." }),
+    call("create_ticket", { title: "The rest", assignee: "helper" }),
+    complete,
+    "Over to @helper.",
+  ];
+  const { ended, model, spaceId } = await startGoal("/goal Mend it.", script, {}, { workspace, agent: "lead" });
+  await ended();
+
+  await expect.poll(async () => JSON.stringify(await stint.published(workspace))).toContain('"closes"');
+  expect((await stint.platform.entities.load(spaceEntity, spaceId)).hops).toBe(0);
+  expect(model.requests.map(({ system }) => system.includes("You are lead"))).toEqual([true, true, true, true]);
+  expect(model.requests[2]!.last).toMatchObject({ isError: true, text: expect.stringContaining("assigns no tickets") });
 });
