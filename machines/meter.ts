@@ -40,7 +40,7 @@ export function incrementsFor(run: MeteredRun, event: RunEvent): Increment[] {
     case "model.failed":
       return [["stint_model_calls_total", 1, { outcome: event.data.kind }]];
     case "model.replied":
-    case "adapter.spent":
+    case "model.spent":
     case "context.summarised": {
       const { usage, costCents, elapsedMs } = event.data;
       return [

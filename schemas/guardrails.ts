@@ -30,7 +30,9 @@ export const Guardrails = ClassRules.extend({
   commands: z
     .record(CommandPrefix, Verdict)
     .optional()
-    .describe("Rules by a command's first words, as in npm publish, or by an MCP server's or tool's name, as in mcp__tracker."),
+    .describe(
+      "Rules by a command's first words, as in npm publish, or by an MCP server's or tool's name, as in mcp__tracker.",
+    ),
 });
 export type Guardrails = z.infer<typeof Guardrails>;
 

@@ -1,13 +1,18 @@
 import { z } from "zod";
 import type { ModelCredential } from "../../schemas/credentials.ts";
+import type { Usage } from "../../schemas/usage.ts";
 import { endpointUrl, splitModelName } from "./endpoint.ts";
 import { parseJson, readText, send } from "./http.ts";
+import { readChatUsage } from "./usage.ts";
 
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 /** OpenAI takes 300,000 tokens in one request, and a token is at least a byte. */
 const MAX_REQUEST_BYTES = 300_000;
 
-const Answer = z.object({ data: z.array(z.object({ embedding: z.array(z.number()).min(1) })) });
+const Answer = z.object({
+  data: z.array(z.object({ embedding: z.array(z.number()).min(1) })),
+  usage: z.unknown().optional(),
+});
 
 /** How many of these texts, from the first, one request can take. */
 export function countThatFits(texts: string[]): number {
@@ -21,7 +26,7 @@ export async function embed(
   { model, credential }: { model: string; credential: ModelCredential },
   texts: string[],
   signal: AbortSignal,
-): Promise<number[][]> {
+): Promise<{ vectors: number[][]; usage: Usage | undefined }> {
   const { provider, id } = splitModelName(model);
   const key = await credential.secret();
   const { statusCode, body } = await send(`${endpointUrl(provider, credential.baseUrl)}/embeddings`, {
@@ -29,8 +34,8 @@ export async function embed(
     body: JSON.stringify({ model: id, input: texts.map((text) => text.toWellFormed() || " ") }),
     signal,
   });
-  const vectors = Answer.safeParse(parseJson(await readText(body, MAX_ANSWER_BYTES))).data?.data;
+  const { data, usage } = Answer.safeParse(parseJson(await readText(body, MAX_ANSWER_BYTES))).data ?? {};
   // The body of an error is not quoted, since it may repeat the key.
-  if (vectors?.length !== texts.length) throw new Error(`it answered HTTP ${statusCode} without embeddings`);
-  return vectors.map(({ embedding }) => embedding);
+  if (data?.length !== texts.length) throw new Error(`it answered HTTP ${statusCode} without embeddings`);
+  return { vectors: data.map(({ embedding }) => embedding), usage: readChatUsage(usage) };
 }

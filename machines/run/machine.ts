@@ -87,7 +87,7 @@ export const runMachine = setup({
             "silence.noticed": note,
             "files.checkpointed": note,
             "adapter.started": note,
-            "adapter.spent": note,
+            "model.spent": note,
             PushDecided: note,
             ApprovalRequested: { guard: "isAboutPush", ...note },
           },

@@ -72,7 +72,7 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
     }
     case "adapter.started":
       return { pid: event.data.pid, logPath: event.data.logPath };
-    case "adapter.spent":
+    case "model.spent":
     case "context.summarised":
       return { own: addSpend(log.own, event.data), total: addSpend(log.total, event.data) };
     case "PushDecided":

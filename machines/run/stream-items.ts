@@ -10,7 +10,7 @@ export function spendAfter(spend: Spend | undefined, event: RunEvent): Spend | u
   if (event.type === "model.replied") return addReply(spend, event.data);
   if (event.type === "model.failed" && event.data.spent) return addSpend(spend, event.data.spent);
   if (event.type === "subagent.finished") return addSpend(spend, event.data.total);
-  return event.type === "context.summarised" || event.type === "adapter.spent" ? addSpend(spend, event.data) : spend;
+  return event.type === "context.summarised" || event.type === "model.spent" ? addSpend(spend, event.data) : spend;
 }
 
 /** The finished segments that a viewer gets for one event. `spend` is the chain's, with this event in it. */
@@ -57,7 +57,7 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
       return [debug(`Context pruned from ${event.data.beforeTokens} to ${event.data.afterTokens} tokens.`)];
     case "context.summarised":
       return [debug("Older turns were summarised."), ...usage];
-    case "adapter.spent":
+    case "model.spent":
       return usage;
     case "silence.noticed":
       return event.data.stage === "stalled" ? [debug(`Silent for ${Math.round(event.data.silentMs / 1000)} s.`)] : [];

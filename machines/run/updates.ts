@@ -116,7 +116,7 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
       };
     case "adapter.started":
       return { sessionId: event.data.sessionId };
-    case "adapter.spent":
+    case "model.spent":
       return { spend: addSpend(run.spend, event.data), elapsedMs: run.elapsedMs + event.data.elapsedMs };
     case "context.pinned":
       return { pinned: event.data.summary };

@@ -44,7 +44,7 @@ function invocation(request: Requested["data"], ending: RunData<"AgentRunComplet
     error,
     attributes: {
       ...attributes,
-      ...modelOf(request),
+      ...modelOf(request.settings.model),
       ...spendOf(ending.own),
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.agent.id": agent.id,
@@ -55,20 +55,22 @@ function invocation(request: Requested["data"], ending: RunData<"AgentRunComplet
 }
 
 function stepOf(event: Event, request: Requested["data"]): Step | undefined {
-  const chat = (elapsedMs: number, attributes: Span["attributes"], error?: string): Step => {
-    const model = modelOf(request);
-    const all = { "gen_ai.operation.name": "chat", "stint.event.type": event.type, ...model, ...attributes };
-    return { name: `chat ${model["gen_ai.request.model"]}`, kind: "client", elapsedMs, error, attributes: all };
+  const modelCall = (elapsedMs: number, attributes: Span["attributes"], error?: string): Step => {
+    const embedder = event.type === "model.spent" ? event.data.embeddingModel : undefined;
+    const operation = embedder ? "embeddings" : "chat";
+    const model = modelOf(embedder ?? request.settings.model);
+    const all = { "gen_ai.operation.name": operation, "stint.event.type": event.type, ...model, ...attributes };
+    return { name: `${operation} ${model["gen_ai.request.model"]}`, kind: "client", elapsedMs, error, attributes: all };
   };
   switch (event.type) {
     case "model.replied":
-    case "adapter.spent":
+    case "model.spent":
     case "context.summarised":
-      return chat(event.data.elapsedMs, spendOf(event.data));
+      return modelCall(event.data.elapsedMs, spendOf(event.data));
     case "model.failed": {
       const { elapsedMs, retryAt = event.at, kind } = event.data;
       const backOffMs = Math.max(0, Date.parse(retryAt) - Date.parse(event.at));
-      return chat(Math.max(0, elapsedMs - backOffMs), {}, kind);
+      return modelCall(Math.max(0, elapsedMs - backOffMs), {}, kind);
     }
     case "tool.completed":
       return toolCall(event.data);
@@ -93,8 +95,8 @@ function toolCall({ name, callId, elapsedMs, isError, denied, lost }: RunData<"t
   };
 }
 
-function modelOf({ settings }: Requested["data"]): Span["attributes"] {
-  const [provider, ...id] = settings.model.split("/");
+function modelOf(model: string): Span["attributes"] {
+  const [provider, ...id] = model.split("/");
   return { "gen_ai.provider.name": provider, "gen_ai.request.model": id.join("/") };
 }
 

@@ -112,9 +112,9 @@ const stepEvents = {
     description: "An outside agent's program is ready, with a new conversation or the one that it had.",
     data: z.object({ pid: Count, logPath: z.string(), sessionId: z.string() }),
   },
-  "adapter.spent": {
-    description: "An outside agent made a model call that is not a turn, such as for a title.",
-    data: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count }),
+  "model.spent": {
+    description: "A model call that is not a turn: an outside agent's, such as for a title, or one for embeddings.",
+    data: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count, embeddingModel: z.string().optional() }),
   },
   "steering.delivered": {
     description: "Queued messages entered the conversation.",

@@ -52,7 +52,7 @@ export async function sendOnSideCall(
   if (session.proxied === "nothing") session.proxied = "calls";
   const outcome = await sendOn(hold, request, { signal, isTurn: false });
   if ("failure" in outcome) return passOnFailure(hold, request, outcome);
-  hold.record({ type: "adapter.spent", data: await priceOf(hold, outcome.usage) });
+  hold.record({ type: "model.spent", data: await priceOf(hold, outcome.usage) });
   request.answer(outcome.bytes);
 }
 

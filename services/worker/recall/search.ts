@@ -1,6 +1,6 @@
 import { pause } from "../../../infra/async/pause.ts";
 import { nameOf } from "../../../infra/journal/address.ts";
-import { countThatFits, embed } from "../../../infra/models/embed.ts";
+import { countThatFits } from "../../../infra/models/embed.ts";
 import { isPostgresOutage } from "../../../infra/postgres/connect.ts";
 import {
   addEmbeddings,
@@ -10,11 +10,13 @@ import {
 } from "../../../infra/postgres/embeddings.ts";
 import { findByWords, type Passage, readPassages } from "../../../infra/postgres/passages.ts";
 import { cutMiddle } from "../../../machines/text/cut.ts";
+import { settingsInEffect } from "../../../machines/workspace/agents.ts";
 import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import type { EntityRef } from "../../../schemas/events/entities.ts";
 import type { Hold } from "../hold.ts";
 import { abandonOnAbort } from "../tools/abort.ts";
+import { type Embedder, embedForRun } from "./embed-for-run.ts";
 
 const POSTGRES_MS = 3000;
 const START_UP_MS = 10_000;
@@ -35,7 +37,7 @@ export interface Search {
 export interface Found<Body> {
   /** Best first. */
   found: Body[];
-  /** Why the search was not by meaning, though that is set. */
+  /** What is amiss with `embedding_model`. */
   notice?: string;
 }
 
@@ -58,9 +60,11 @@ export async function search<Body extends Passage>(hold: Hold, asked: Search): P
   try {
     if (model) {
       const shelf = { owner, before, model };
-      const { nearest, isWhole } = await within(hold, EMBEDDING_MS, (signal) =>
-        byMeaning(hold, shelf, query, limit, signal),
+      const embedder = settingsInEffect(settings, {}, model);
+      const { nearest, isWhole, isPriced } = await within(hold, EMBEDDING_MS, (signal) =>
+        byMeaning(hold, embedder, shelf, query, limit, signal),
       );
+      if (!isPriced) notice = `The run's cost leaves out ${model}. Give it a price under models in stint.yaml.`;
       // What has no vector yet can be found only by its words.
       numbers = isWhole ? nearest : [...new Set([...nearest.slice(0, Math.ceil(limit / 2)), ...byWords, ...nearest])];
     }
@@ -73,25 +77,25 @@ export async function search<Body extends Passage>(hold: Hold, asked: Search): P
 
 /** Embeds the query, and in the same request the newest passages that have no vector. */
 async function byMeaning(
-  { bench, request }: Hold,
+  hold: Hold,
+  embedder: Embedder,
   shelf: EmbeddedShelf,
   query: string,
   limit: number,
   signal: AbortSignal,
-): Promise<{ nearest: number[]; isWhole: boolean }> {
-  const { database, credentials } = bench.platform;
-  const { model } = shelf;
-  const credential = await credentials.resolve({ model, credentialRef: request.credentialRef });
+): Promise<{ nearest: number[]; isWhole: boolean; isPriced: boolean }> {
+  const { database } = hold.bench.platform;
   const missing = await passagesToEmbed(database, shelf, EMBEDDED_PER_SEARCH);
   const texts = [query, ...missing.map(({ text }) => text)];
-  const [asked = [], ...vectors] = await embed({ model, credential }, texts.slice(0, countThatFits(texts)), signal);
+  const { vectors: all, isPriced } = await embedForRun(hold, embedder, texts.slice(0, countThatFits(texts)), signal);
+  const [asked = [], ...vectors] = all;
   await addEmbeddings(
     database,
     shelf,
     missing.slice(0, vectors.length).map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
   );
   const isWhole = missing.length < EMBEDDED_PER_SEARCH && vectors.length === missing.length;
-  return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole };
+  return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole, isPriced };
 }
 
 /** The embedded database starts beside this process, so the first run after an idle exit is a moment ahead of it. */

@@ -69,21 +69,31 @@ test("with embedding_model they are found by meaning, each is embedded once, and
       const { input } = (await request.json()) as { input: string[] };
       batches.push(input.length);
       const data = input.map((text) => ({ embedding: /dog|puppy/.test(text) ? [1, -0.1] : [-0.1, 1] }));
-      return Response.json(status === 200 ? { data } : {}, { status });
+      return Response.json(status === 200 ? { data, usage: { prompt_tokens: input.length } } : {}, { status });
     }),
   );
   const workspace = newId("ws");
-  await stint.configure(workspace, { embedding_model: "openai/small" });
+  await stint.configure(workspace, {
+    embedding_model: "openai/small",
+    models: { "openai/small": { price: { input: 10_000, output: 0 } } },
+    defaults: { price: { input: 0, output: 0 } },
+  });
   await remember(workspace, ["The dog is called Rex.", ...filler(25)]);
   await expect.poll(() => factsIn(workspace)).toHaveLength(26);
   const model = await scripted(["Done."]);
   const credentials = callerCredentials({ ...model.env, OPENAI_BASE_URL: `${endpoint.url}/v1` });
-  const ask = async (prompt: string) => noticesIn((await stint.run([], { workspace, prompt, credentials })).items);
+  const cents: unknown[] = [];
+  const ask = async (prompt: string) => {
+    const { items, report } = await stint.run([], { workspace, prompt, credentials });
+    cents.push(report.costCents);
+    return noticesIn(items);
+  };
 
   expect([await ask("Feed the puppy."), await ask("Walk the puppy."), batches]).toEqual([[], [], [27, 1]]);
   status = 500;
   expect(await ask("Call Rex.")).toEqual([expect.stringMatching(/went by words.*HTTP 500/)]);
   expect(model.requests.map(({ system }) => system.includes("called Rex"))).toEqual([true, true, true]);
+  expect(cents).toEqual([27, 1, 0]);
 });
 
 describe("without Postgres", () => {
