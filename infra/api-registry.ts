@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createOnce } from "./create-once.ts";
@@ -18,7 +18,7 @@ export interface ApiEntry {
 export function storesOf(env: NodeJS.ProcessEnv): Record<string, string> {
   const stores: Record<string, string> = {};
   for (const name of ["STINT_NATS_URL", "STINT_DATABASE_URL"]) {
-    if (env[name]) stores[name] = createHash("sha256").update(env[name]).digest("hex").slice(0, 8);
+    if (env[name]) stores[name] = hash("sha256", env[name]).slice(0, 8);
   }
   return stores;
 }

@@ -1,4 +1,5 @@
-import { createHmac, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
+import { Webhook } from "standardwebhooks";
 import { StintError } from "../schemas/errors.ts";
 import type { WorkspaceSecrets } from "./credentials/workspace-secrets.ts";
 
@@ -17,9 +18,10 @@ export function signatureHeaders(secret: string, id: string, body: string): Reco
       "The signing secret is not 24 or more bytes in base64. Store the output of `openssl rand -base64 32`.";
     throw new StintError("invalid", "signing_secret_invalid", message);
   }
-  const timestamp = String(Math.floor(Date.now() / 1000));
-  const signature = createHmac("sha256", Buffer.from(key, "base64"))
-    .update(`${id}.${timestamp}.${body}`)
-    .digest("base64");
-  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
+  const now = new Date();
+  return {
+    "webhook-id": id,
+    "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+    "webhook-signature": new Webhook(Buffer.from(key, "base64"), { format: "raw" }).sign(id, now, body),
+  };
 }

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** The same parts always give the same id, so a reaction that runs twice creates one thing. */
 export function deriveId(prefix: string, ...parts: string[]): string {
-  return `${prefix}_${createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16)}`;
+  return `${prefix}_${hash("sha256", JSON.stringify(parts)).slice(0, 16)}`;
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { ToolDefinition } from "../schemas/conversation.ts";
 
 /** What every provider takes. */
@@ -23,11 +23,8 @@ export function coversTool(rule: string, name: string): boolean {
 export function mcpToolName(server: string, tool: string): string {
   const whole = `${mcpPrefix(server)}__${tool}`;
   if (whole.length <= MAX_NAME_CHARS && /^[\w-]+$/.test(whole) && !/__|_$/.test(server)) return whole;
-  const hash = createHash("sha256")
-    .update(JSON.stringify([server, tool]))
-    .digest("hex")
-    .slice(0, HASH_CHARS);
-  return `${whole.replace(/[^\w-]/g, "_").slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`;
+  const digest = hash("sha256", JSON.stringify([server, tool])).slice(0, HASH_CHARS);
+  return `${whole.replace(/[^\w-]/g, "_").slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${digest}`;
 }
 
 /** Whether an entry of `tools` means the server, or one of its tools. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { z } from "zod";
@@ -15,7 +15,7 @@ const OPENING = '{"check":"';
 const REST_AT = OPENING.length + CHECK_CHARS + '",'.length;
 
 function checkOf(previous: string, rest: string): string {
-  return createHash("sha256").update(previous).update(rest).digest("hex").slice(0, CHECK_CHARS);
+  return hash("sha256", previous + rest).slice(0, CHECK_CHARS);
 }
 
 export async function* exportLines(records: AsyncIterable<ExportRecord> | ExportRecord[]): AsyncGenerator<string> {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { join } from "node:path";
 import { execa } from "execa";
 
@@ -13,7 +13,7 @@ export async function unpackRelease(folder: string, releasesUrl: string = RELEAS
     download(`${releasesUrl}/${VERSION}/SHA256SUMS`),
     download(`${releasesUrl}/${VERSION}/${file}`),
   ]);
-  const checksum = createHash("sha256").update(archive).digest("hex");
+  const checksum = hash("sha256", archive);
   if (!checksums.toString().split("\n").includes(`${checksum}  ${file}`)) {
     throw new Error(`${file} does not match its published checksum`);
   }

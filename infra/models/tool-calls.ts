@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import type { ModelRequest, ReplyPart, ToolCall } from "../../schemas/conversation.ts";
 import { messageOf } from "../../schemas/errors.ts";
 
@@ -12,7 +12,7 @@ const MAX_DEPTH = 64;
 /** The name under which a provider knows a tool, or a name that a model made up. */
 export function wireName(name: string): string {
   if (PORTABLE_NAME.test(name)) return name;
-  const digest = createHash("sha256").update(name).digest("hex");
+  const digest = hash("sha256", name);
   return `${name.replace(/[^\w-]/g, "_").slice(0, 55)}_${digest.slice(0, 8)}`;
 }
 

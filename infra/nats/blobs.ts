@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type ObjectStore, Objm } from "@nats-io/obj";
 import { messagesOn } from "./read.ts";
 import type { Store } from "./store.ts";
@@ -22,7 +22,7 @@ export class Blobs {
 
   /** Names the blob after its owner and its content, so that storing it twice is harmless. */
   async put(owner: string, bytes: Uint8Array): Promise<string> {
-    const name = `${owner}/${createHash("sha256").update(bytes).digest("hex")}`;
+    const name = `${owner}/${hash("sha256", bytes)}`;
     // A second put would delete the chunks from under a reader of the first. That the name is there proves nothing,
     // though: when the last acknowledgement of a put is lost, the client deletes the chunks and leaves the name.
     if (!(await this.find(name))) await this.#store.outages.waitOut(() => this.#objects.putBlob({ name }, bytes));

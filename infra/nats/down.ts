@@ -1,11 +1,11 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { hostname } from "node:os";
 import type { NatsConnection } from "@nats-io/transport-node";
 import type { Home } from "../home.ts";
 
 /** A NATS cluster may serve many homes, and `stint down` is meant for one. */
 function downSubject(home: Home): string {
-  return `stint.down.${createHash("sha256").update(`${hostname()}:${home.root}`).digest("hex").slice(0, 16)}`;
+  return `stint.down.${hash("sha256", `${hostname()}:${home.root}`).slice(0, 16)}`;
 }
 
 export function requestDown(connection: NatsConnection, home: Home): void {

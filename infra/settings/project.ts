@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
@@ -31,5 +31,5 @@ export function derivedWorkspaceName({ folder, repositoryRoot, settingsPath }: P
     .replace(/[^\w-]+/g, "-")
     .replace(/^[_-]+/, "")
     .slice(0, 40);
-  return `${readable || "workspace"}-${createHash("sha256").update(root).digest("hex").slice(0, 6)}`;
+  return `${readable || "workspace"}-${hash("sha256", root).slice(0, 6)}`;
 }

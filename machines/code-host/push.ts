@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Push, RefUpdate } from "../../schemas/code-host.ts";
 import type { GuardedCall, Part } from "../guardrails/parts.ts";
 
@@ -7,9 +7,7 @@ const isNull = (id: string): boolean => /^0+$/.test(id);
 /** The same refs, moved between the same commits, are the same push. */
 export function pushIdOf({ repository, updates }: Push): string {
   const lines = updates.map(({ ref, from, to }) => `${ref} ${from} ${to}`).sort();
-  return createHash("sha256")
-    .update(JSON.stringify([repository, lines]))
-    .digest("hex");
+  return hash("sha256", JSON.stringify([repository, lines]));
 }
 
 /** Each ref in the plainest words that would push it, so that a rule such as `git push origin main` holds for any spelling. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** A finished span. Its ids derive from the journal's, so any process that makes it makes the same. */
 export interface Span extends SpanRef {
@@ -19,8 +19,7 @@ export interface SpanRef {
   spanId: string;
 }
 
-const digest = (text: string, length: number): string =>
-  createHash("sha256").update(text).digest("hex").slice(0, length);
+const digest = (text: string, length: number): string => hash("sha256", text).slice(0, length);
 
 /** All that was done for one piece of work is one trace. */
 export const traceIdOf = (correlationId: string): string => digest(correlationId, 32);

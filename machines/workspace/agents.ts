@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { StintError } from "../../schemas/errors.ts";
 import type { Agent, RunTerms } from "../../schemas/run.ts";
 import { type AgentLayer, RunSettings } from "../../schemas/settings/agent.ts";
@@ -9,7 +9,7 @@ export const DEFAULT_AGENT = "default";
 
 /** A name-based UUID (version 8), so that every process knows an id without asking. */
 export function uuidOf(...names: string[]): string {
-  const hex = createHash("sha256").update(JSON.stringify(names)).digest("hex");
+  const hex = hash("sha256", JSON.stringify(names));
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 

@@ -1,10 +1,11 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, createServer as createSocketServer, type Server } from "node:net";
 import { join } from "node:path";
+import { digestOf, matches } from "../../infra/credentials/tokens.ts";
 
 export interface RunServer {
   url: string;
@@ -49,7 +50,6 @@ export async function openRunServer(handlers: Handlers): Promise<RunServer> {
 }
 
 function carries({ headers }: IncomingMessage, token: string): boolean {
-  const digest = (text: unknown): Buffer => createHash("sha256").update(String(text)).digest();
   const offered = [headers["x-api-key"], headers.authorization?.replace(/^Bearer /i, "")];
-  return offered.some((each) => timingSafeEqual(digest(each), digest(token)));
+  return offered.some((each) => matches(String(each), digestOf(token)));
 }
