@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { HostedRepository } from "../../schemas/code-host.ts";
 import { StintError } from "../../schemas/errors.ts";
-import { agentFor, describeNetworkError, type HttpResponse, readText } from "../models/http.ts";
+import { agentFor, describeNetworkError, type HttpResponse, readText } from "../http/client.ts";
 import { gitAuthorization, type Key } from "./keyring.ts";
 import { urlOf } from "./repositories.ts";
 

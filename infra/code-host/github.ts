@@ -4,8 +4,8 @@ import undici from "undici";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { pause } from "../async/pause.ts";
 import type { CodeHost } from "../credentials/code-hosts.ts";
+import { agentFor } from "../http/client.ts";
 import type { Log } from "../log.ts";
-import { agentFor } from "../models/http.ts";
 
 const TIMEOUT_MS = 15_000;
 const RETRY_DELAYS_MS = [250, 1000];

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type OAuthCredential, Token } from "../../schemas/credentials.ts";
 import { StintError } from "../../schemas/errors.ts";
-import { describeNetworkError, parseJson, readText, send } from "../models/http.ts";
+import { describeNetworkError, parseJson, readText, send } from "../http/client.ts";
 
 export const REFRESH_TIMEOUT_MS = 15_000;
 

@@ -3,7 +3,7 @@ import { type ModelCredential, type Provider } from "../../schemas/credentials.t
 import { messageOf } from "../../schemas/errors.ts";
 import type { ModelFailure } from "../../schemas/model.ts";
 import { PROVIDER_VARIABLES } from "../../schemas/provider-variables.ts";
-import { parseJson } from "./http.ts";
+import { parseJson } from "../http/client.ts";
 import type { IdleLimit } from "./idle-limit.ts";
 import {
   blamesImages,

@@ -1,5 +1,5 @@
 import type { RunSettings } from "../../schemas/settings/agent.ts";
-import { isLocal } from "./endpoint.ts";
+import { isLocal } from "../http/is-local.ts";
 
 /** A local server may have to load the model and read a long prompt on a slow processor. */
 const LOCAL_FIRST_TOKEN_SECONDS = 600;

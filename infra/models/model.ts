@@ -5,6 +5,7 @@ import type { ModelCredential } from "../../schemas/credentials.ts";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { Model, ModelCallOptions, ModelFailure } from "../../schemas/model.ts";
 import type { RunSettings } from "../../schemas/settings/agent.ts";
+import { abortable } from "../async/abort.ts";
 import { findInCatalogue } from "./catalogue.ts";
 import { endpointUrl, splitModelName } from "./endpoint.ts";
 import { describeFailure, toLine } from "./failure.ts";
@@ -49,25 +50,6 @@ export function preparationFailure(error: unknown): ModelFailure {
     code: error.code,
     message: toLine(error.message),
   };
-}
-
-/** Rejects as soon as the signal aborts, even while the work waits for something that cannot be cancelled. */
-export function abortable<Result>(
-  signal: AbortSignal,
-  work: (stop: AbortController) => Promise<Result>,
-): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const stop = new AbortController();
-    const onAbort = (): void => {
-      reject(signal.reason);
-      stop.abort();
-    };
-    signal.addEventListener("abort", onAbort);
-    work(stop)
-      .finally(() => signal.removeEventListener("abort", onAbort))
-      .then(resolve, reject);
-  });
 }
 
 /** Make one for each run at work: it remembers that run's images. */

@@ -1,4 +1,4 @@
-import { parseJson } from "./http.ts";
+import { parseJson } from "../http/client.ts";
 
 /** What a provider's error says, in whichever of their many shapes it came. */
 export interface ProviderError {

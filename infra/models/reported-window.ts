@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ModelCredential } from "../../schemas/credentials.ts";
-import { parseJson, readText, send } from "./http.ts";
+import { parseJson, readText, send } from "../http/client.ts";
 
 export interface ContextWindow {
   windowTokens: number;

@@ -1,4 +1,4 @@
-import { describeNetworkError, type HttpResponse, readText, send } from "./http.ts";
+import { describeNetworkError, type HttpResponse, readText, send } from "../http/client.ts";
 
 /** No response came. It has no `cause`, since the provider clients would replace it with an error of their own. */
 export class NoResponse extends Error {}

@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import { checkServerIdentity, type ConnectionOptions } from "node:tls";
 import { credsAuthenticator, type NodeConnectionOptions } from "@nats-io/transport-node";
 import { messageOf, StintError } from "../../schemas/errors.ts";
-import { readNamedFile } from "../named-file.ts";
+import { readNamedFile } from "../files/named-file.ts";
 
 /** What the environment adds to the URLs: a credentials file, and the files for TLS, any of which requires it. */
 export function securityFor(urls: URL[], env: NodeJS.ProcessEnv): NodeConnectionOptions {

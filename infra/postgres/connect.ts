@@ -1,8 +1,8 @@
 import { Kysely, PostgresDialect, type PostgresPoolClient } from "kysely";
 import pg from "pg";
 import { messageOf, StintError } from "../../schemas/errors.ts";
+import { readNamedFile } from "../files/named-file.ts";
 import type { Log } from "../log.ts";
-import { readNamedFile } from "../named-file.ts";
 
 /**
  * A pool that connects on first use. While Postgres is away, queries fail with an error that `isPostgresOutage`

@@ -1,8 +1,8 @@
-import { describeNetworkError, send } from "../../infra/models/http.ts";
+import { describeNetworkError, send } from "../../infra/http/client.ts";
+import { ownSigningSecret, signatureHeaders } from "../../infra/http/webhooks.ts";
 import { retryAfterMs } from "../../infra/models/provider-error.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { version } from "../../infra/version.ts";
-import { ownSigningSecret, signatureHeaders } from "../../infra/webhooks.ts";
 import type { Failure } from "../../machines/notices/delivery.ts";
 import { refOf, slackBody, webhookBody } from "../../machines/notices/sinks.ts";
 import { StintError } from "../../schemas/errors.ts";

@@ -1,4 +1,4 @@
-import type { AwakeClock } from "../../infra/awake-clock.ts";
+import type { AwakeClock } from "../../infra/async/awake-clock.ts";
 import { requestIn, type RunContext } from "../../machines/run/context.ts";
 import { timeLeftMs } from "../../machines/run/limits.ts";
 import type { NewRunEvent, RunData } from "../../schemas/events/run.ts";

@@ -1,4 +1,4 @@
-import type { AwakeClock } from "../../infra/awake-clock.ts";
+import type { AwakeClock } from "../../infra/async/awake-clock.ts";
 import type { Platform } from "../../infra/platform.ts";
 import type { ProcessSupervisor } from "../../infra/processes/supervisor.ts";
 import type { RunData } from "../../schemas/events/run.ts";

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
 import type { JsMsg } from "@nats-io/jetstream";
 import type { Msg } from "@nats-io/transport-node";
+import { AwakeClock } from "../../infra/async/awake-clock.ts";
 import { Lanes } from "../../infra/async/lanes.ts";
 import { finishesWithin } from "../../infra/async/pause.ts";
 import { keepRunning, type Service } from "../../infra/async/service.ts";
-import { AwakeClock } from "../../infra/awake-clock.ts";
 import { openEnvelope } from "../../infra/nats/reactor.ts";
 import { type Settlement, WorkQueue } from "../../infra/nats/work-queue.ts";
 import { newId } from "../../infra/new-id.ts";

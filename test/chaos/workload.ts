@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { isAlive, ownerToken, registeredApis } from "../../infra/api-registry.ts";
 import { pause } from "../../infra/async/pause.ts";
 import { openHome } from "../../infra/home.ts";
+import { isAlive, ownerToken, registeredApis } from "../../infra/local/api-registry.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
 import { StintClient } from "../../services/edges/client/client.ts";

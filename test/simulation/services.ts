@@ -1,6 +1,6 @@
 import { vi } from "vitest";
+import { AwakeClock } from "../../infra/async/awake-clock.ts";
 import { Lanes } from "../../infra/async/lanes.ts";
-import { AwakeClock } from "../../infra/awake-clock.ts";
 import { Entities } from "../../infra/journal/entities.ts";
 import type { Snapshots } from "../../infra/journal/snapshots.ts";
 import { silentLog } from "../../infra/log.ts";

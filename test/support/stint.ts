@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
-import { ownerToken, registeredApis } from "../../infra/api-registry.ts";
+import { ownerToken, registeredApis } from "../../infra/local/api-registry.ts";
 import { newId } from "../../infra/new-id.ts";
 import type { MessageOutcome, StartRun } from "../../schemas/api/runs.ts";
 import type { StreamItem } from "../../schemas/api/stream.ts";

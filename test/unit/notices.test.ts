@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { signatureHeaders } from "../../infra/webhooks.ts";
+import { signatureHeaders } from "../../infra/http/webhooks.ts";
 import { afterAttempt, evolveDelivery } from "../../machines/notices/delivery.ts";
 import type { Delivery } from "../../schemas/events/delivery.ts";
 import { checkInput } from "../../schemas/explain.ts";

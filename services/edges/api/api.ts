@@ -1,9 +1,9 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { type ApiEntry, registerApi } from "../../../infra/api-registry.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import type { Service } from "../../../infra/async/service.ts";
+import { type ApiEntry, registerApi } from "../../../infra/local/api-registry.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { createApp } from "./app.ts";
 import { downWhenIdle } from "./idle.ts";

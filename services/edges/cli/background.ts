@@ -1,10 +1,10 @@
 import { fork } from "node:child_process";
 import { closeSync, openSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { isAlive } from "../../../infra/api-registry.ts";
 import { pause } from "../../../infra/async/pause.ts";
-import { createOnce } from "../../../infra/create-once.ts";
+import { createOnce } from "../../../infra/files/create-once.ts";
 import type { Home } from "../../../infra/home.ts";
+import { isAlive } from "../../../infra/local/api-registry.ts";
 import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
 import { say } from "./output.ts";
 

@@ -1,5 +1,5 @@
-import { type ApiEntry, isAlive, ownerToken, registeredApis, storesOf } from "../../../infra/api-registry.ts";
 import { type Home, openHome } from "../../../infra/home.ts";
+import { type ApiEntry, isAlive, ownerToken, registeredApis, storesOf } from "../../../infra/local/api-registry.ts";
 import { version } from "../../../infra/version.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { StintClient } from "../client/client.ts";

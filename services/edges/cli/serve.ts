@@ -1,5 +1,5 @@
 import { levels, pino } from "pino";
-import { storesOf } from "../../../infra/api-registry.ts";
+import { storesOf } from "../../../infra/local/api-registry.ts";
 import type { Log } from "../../../infra/log.ts";
 import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { type Runtime, startRuntime } from "../../runtime.ts";

@@ -1,5 +1,5 @@
-import { isAlive, ownerToken, registeredApis } from "../../../infra/api-registry.ts";
 import { openHome } from "../../../infra/home.ts";
+import { isAlive, ownerToken, registeredApis } from "../../../infra/local/api-registry.ts";
 import type { Log } from "../../../infra/log.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { runEntity } from "../../../machines/run/machine.ts";

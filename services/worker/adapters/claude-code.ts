@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
+import { parseJson } from "../../../infra/http/client.ts";
 import { splitModelName } from "../../../infra/models/endpoint.ts";
-import { parseJson } from "../../../infra/models/http.ts";
 import { kindOf, MCP_SERVER, whyNoSuchCall } from "../../../machines/adapters/calls.ts";
 import { ClaudeLine, type ControlRequest, reportsIn } from "./claude-lines.ts";
 import type { Assignment, Driver, Wires } from "./driver.ts";

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
+import { parseJson, readText } from "../../../infra/http/client.ts";
 import { splitModelName } from "../../../infra/models/endpoint.ts";
-import { parseJson, readText } from "../../../infra/models/http.ts";
 import { RequestBody } from "../../../machines/adapters/wire.ts";
 import type { Provider } from "../../../schemas/credentials.ts";
 import { openRunServer, type RunServer } from "../run-server.ts";

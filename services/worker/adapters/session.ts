@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { abandonOnAbort } from "../../../infra/async/abort.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { plainName } from "../../../machines/adapters/calls.ts";
 import type { Memory } from "../../../machines/adapters/prompt.ts";
@@ -6,7 +7,6 @@ import type { Report } from "../../../machines/adapters/reports.ts";
 import { setupIn } from "../../../machines/run/context.ts";
 import type { Hold } from "../hold.ts";
 import { RunError } from "../run-error.ts";
-import { abandonOnAbort } from "../tools/abort.ts";
 import { answerWhatIsSettled, callsOfLastReply } from "./answers.ts";
 import type { Assignment, Dialogue, Driver } from "./driver.ts";
 import { type Gateway, openGateway } from "./gateway.ts";

@@ -1,6 +1,6 @@
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { fetch, type RequestInit } from "undici";
-import { agentFor } from "../../../infra/models/http.ts";
+import { agentFor } from "../../../infra/http/client.ts";
 
 /** MCP over HTTP. It goes through the proxy as model calls do, and ends the session over an answer that is too large. */
 export class HttpTransport extends StreamableHTTPClientTransport {

@@ -1,3 +1,4 @@
+import { abandonOnAbort } from "../../../infra/async/abort.ts";
 import { pause } from "../../../infra/async/pause.ts";
 import { nameOf } from "../../../infra/journal/address.ts";
 import { countThatFits } from "../../../infra/models/embed.ts";
@@ -15,7 +16,6 @@ import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import type { EntityRef } from "../../../schemas/events/entities.ts";
 import type { Hold } from "../hold.ts";
-import { abandonOnAbort } from "../tools/abort.ts";
 import { type Embedder, embedForRun } from "./embed-for-run.ts";
 
 const POSTGRES_MS = 3000;

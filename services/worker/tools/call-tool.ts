@@ -1,6 +1,6 @@
+import { abandonOnAbort } from "../../../infra/async/abort.ts";
 import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
 import { messageOf } from "../../../schemas/errors.ts";
-import { abandonOnAbort } from "./abort.ts";
 import { attachDirOf, collectAttachments } from "./output/attachments.ts";
 import { Capture } from "./output/capture.ts";
 import { presentResult } from "./output/present.ts";

@@ -1,7 +1,7 @@
+import { onAbort } from "../../../infra/async/abort.ts";
 import type { OutputSink } from "../../../infra/processes/pipe-reader.ts";
 import type { Command, StartedCommand } from "../../../infra/processes/scope.ts";
 import { messageOf } from "../../../schemas/errors.ts";
-import { onAbort } from "./abort.ts";
 import type { ToolContext, ToolReply } from "./tool.ts";
 
 const MAX_OUTPUT_BYTES = 2 ** 30;

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { AwakeClock } from "../../../infra/awake-clock.ts";
+import { AwakeClock } from "../../../infra/async/awake-clock.ts";
 import { isRunning } from "../../support/processes.ts";
 import { call, scripted, useStint } from "../../support/stint.ts";
 import { standInsFor } from "./stand-in.ts";

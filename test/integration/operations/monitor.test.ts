@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ownerToken } from "../../../infra/api-registry.ts";
+import { ownerToken } from "../../../infra/local/api-registry.ts";
 import { startMonitor } from "../../../services/edges/monitor/monitor.ts";
 import type { Runtime } from "../../../services/runtime.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";

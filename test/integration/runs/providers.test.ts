@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { AwakeClock } from "../../../infra/awake-clock.ts";
+import { AwakeClock } from "../../../infra/async/awake-clock.ts";
 import type { ScriptedReply } from "../../support/scripted-model.ts";
 import { bash, call, useStint } from "../../support/stint.ts";
 

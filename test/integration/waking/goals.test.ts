@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ownerToken, registeredApis } from "../../../infra/api-registry.ts";
+import { ownerToken, registeredApis } from "../../../infra/local/api-registry.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";

@@ -1,8 +1,8 @@
 import { getConnInfo } from "@hono/node-server/conninfo";
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { ownerToken } from "../../../../infra/api-registry.ts";
 import { digestOf, matches, type StoredToken } from "../../../../infra/credentials/tokens.ts";
+import { ownerToken } from "../../../../infra/local/api-registry.ts";
 import type { Platform } from "../../../../infra/platform.ts";
 import { type Holder, HOST } from "../../../../schemas/access.ts";
 import { RateLimit } from "./rate-limit.ts";

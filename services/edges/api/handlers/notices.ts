@@ -1,7 +1,7 @@
 import { type SelectQueryBuilder, sql } from "kysely";
+import { ownSigningSecret } from "../../../../infra/http/webhooks.ts";
 import type { Platform } from "../../../../infra/platform.ts";
 import type { Tables } from "../../../../infra/postgres/tables.ts";
-import { ownSigningSecret } from "../../../../infra/webhooks.ts";
 import { deliveryEntity, deliveryId, requestAgain } from "../../../../machines/notices/delivery.ts";
 import { findWebhook, refOf } from "../../../../machines/notices/sinks.ts";
 import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";

@@ -90,7 +90,7 @@ async function setTokens(provider: Provider, options: OAuthOptions): Promise<voi
 async function tokensIn(text: string): Promise<Pick<OAuthCredential, "accessToken" | "refreshToken" | "expiresAt">> {
   const [{ Grant }, { parseJson }] = await Promise.all([
     import("../../../../infra/credentials/token-endpoint.ts"),
-    import("../../../../infra/models/http.ts"),
+    import("../../../../infra/http/client.ts"),
   ]);
   const grant = Grant.safeParse(parseJson(text)).data;
   if (!grant?.refresh_token) {

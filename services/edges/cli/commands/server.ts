@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { isAlive, ownerToken, registeredApis } from "../../../../infra/api-registry.ts";
 import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
 import { openHome } from "../../../../infra/home.ts";
+import { isAlive, ownerToken, registeredApis } from "../../../../infra/local/api-registry.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { StintClient } from "../../client/client.ts";
 import { connect, runningApi } from "../connect.ts";

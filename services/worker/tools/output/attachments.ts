@@ -1,10 +1,10 @@
 import { lstat, readdir, rename } from "node:fs/promises";
 import { extname, join } from "node:path";
+import { abandonOnAbort } from "../../../../infra/async/abort.ts";
 import { showNul } from "../../../../machines/text/binary.ts";
 import { firstChars } from "../../../../machines/text/cut.ts";
 import type { Attachment } from "../../../../schemas/conversation.ts";
 import { messageOf } from "../../../../schemas/errors.ts";
-import { abandonOnAbort } from "../abort.ts";
 import { withRegularFile } from "../files/regular-file.ts";
 import { resolveInside } from "../files/resolve-inside.ts";
 import type { CallContext, ToolReply } from "../tool.ts";

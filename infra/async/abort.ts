@@ -20,3 +20,22 @@ export function abandonOnAbort<Value>(work: Promise<Value>, signal: AbortSignal,
     });
   });
 }
+
+/** Rejects as soon as the signal aborts, even while the work waits for something that cannot be cancelled. */
+export function abortable<Result>(
+  signal: AbortSignal,
+  work: (stop: AbortController) => Promise<Result>,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const stop = new AbortController();
+    const onAbort = (): void => {
+      reject(signal.reason);
+      stop.abort();
+    };
+    signal.addEventListener("abort", onAbort);
+    work(stop)
+      .finally(() => signal.removeEventListener("abort", onAbort))
+      .then(resolve, reject);
+  });
+}

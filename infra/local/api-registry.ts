@@ -1,8 +1,8 @@
 import { hash, randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createOnce } from "./create-once.ts";
-import type { Home } from "./home.ts";
+import { createOnce } from "../files/create-once.ts";
+import type { Home } from "../home.ts";
 
 /** How a client on this host finds an API process of a home. */
 export interface ApiEntry {

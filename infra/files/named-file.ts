@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf, StintError } from "../schemas/errors.ts";
+import { messageOf, StintError } from "../../schemas/errors.ts";
 
 /** Reads a file that a setting names, and says which setting when it cannot. */
 export function readNamedFile(setting: string, path: string): Buffer {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
-import { StintError } from "../schemas/errors.ts";
-import type { WorkspaceSecrets } from "./credentials/workspace-secrets.ts";
+import { StintError } from "../../schemas/errors.ts";
+import type { WorkspaceSecrets } from "../credentials/workspace-secrets.ts";
 
 const SECRET = /^(?:whsec_)?([A-Za-z0-9+/]{32,}={0,2})$/;
 

@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { isLocal } from "./endpoint.ts";
+import { isLocal } from "./is-local.ts";
 
 export type HttpResponse = Dispatcher.ResponseData;
 
