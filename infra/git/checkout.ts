@@ -2,7 +2,8 @@ import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
 import { GitIdentity } from "../../schemas/worktree.ts";
-import { askGit, splitRecords, toText, tryGit, usersGit } from "./run.ts";
+import { toText } from "../files/byte-string.ts";
+import { askGit, splitRecords, tryGit, usersGit } from "./run.ts";
 
 export type Checkout = {
   /** The top of the working tree, or the repository itself when it is bare. */

@@ -1,16 +1,8 @@
 import { isAbsolute } from "node:path";
 import { execa } from "execa";
 import { StintError } from "../../schemas/errors.ts";
+import { type Bytes, toText } from "../files/byte-string.ts";
 import { withoutCredentials } from "./urls.ts";
-
-/**
- * What git reads and prints, one character a byte. File names and patches need not be UTF-8, and this keeps them
- * exact while they serve as strings.
- */
-export type Bytes = string;
-
-export const toBytes = (text: string): Bytes => Buffer.from(text).toString("latin1");
-export const toText = (bytes: Bytes): string => Buffer.from(bytes, "latin1").toString();
 
 /** Where git runs, and with which settings. */
 export type Git = { cwd: string; env: Record<string, string | undefined>; settings?: string[] };

@@ -3,8 +3,8 @@ import { closeSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createConnection } from "node:net";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { StintError } from "../../schemas/errors.ts";
+import { pause } from "../async/pause.ts";
 import {
   type JoinRequest,
   KEEPER_SOCKET,
@@ -46,7 +46,7 @@ export async function joinKeeper(
     if (candidate?.exitCode) throw startFailure(place, "their keeper failed");
     const isStarting = candidate?.exitCode === null && candidate.signalCode === null;
     if (!isStarting && !hasKeeper(place.folder)) candidate = spawnKeeper(place.folder);
-    await sleep(POLL_MS);
+    await pause(POLL_MS);
   }
   throw startFailure(place, `no answer in ${START_MS / 1000} seconds`);
 }
@@ -63,7 +63,7 @@ export async function stopKeeper(place: Place): Promise<void> {
       call(place, () => {}),
       "stop",
     );
-    await sleep(POLL_MS);
+    await pause(POLL_MS);
   }
 }
 

@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, lstatSync, mkdtempSync, openSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../async/pause.ts";
 
 export type Lock = {
   /** The open file that each server must inherit. */
@@ -85,7 +85,7 @@ async function endHolders(pipe: Pipe): Promise<void> {
   ] as const) {
     if (isHeld(pipe)) attempt(() => process.kill(-pipe.processGroup, signal), "ESRCH");
     const deadline = performance.now() + patienceMs;
-    while (isHeld(pipe) && performance.now() < deadline) await sleep(10);
+    while (isHeld(pipe) && performance.now() < deadline) await pause(10);
   }
   if (isHeld(pipe)) throw new Error(`the servers in process group ${pipe.processGroup} do not end`);
 }

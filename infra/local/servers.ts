@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../schemas/errors.ts";
+import { pause } from "../async/pause.ts";
 import type { Home } from "../home.ts";
 import type { Log } from "../log.ts";
 import { askToEnd, joinKeeper, type Membership, stopKeeper } from "./keeper-client.ts";
@@ -67,7 +67,7 @@ export async function openLocalServers({ home, needs, log }: Options): Promise<L
       } catch (error) {
         log.error({ reason: messageOf(error) }, "cannot bring the local servers back; trying again");
       }
-      await sleep(RETRY_MS);
+      await pause(RETRY_MS);
     }
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../async/pause.ts";
 import type { ServerProcess } from "./server-process.ts";
 
 export type Supervised = {
@@ -21,7 +21,7 @@ export function supervise(start: () => ServerProcess, onEnded: (how: string) => 
       const how = await current.ended;
       if (!isStopped) onEnded(how);
       delayMs = cameUp ? FIRST_DELAY_MS : Math.min(delayMs * 2, LONGEST_DELAY_MS);
-      await sleep(delayMs);
+      await pause(delayMs);
       if (isStopped) return;
     }
   }

@@ -1,4 +1,5 @@
-import { foldersBetween, isWithin, type PathRule, type SandboxPolicy, SHARED_TEMP } from "./policy.ts";
+import { isWithin } from "../files/paths.ts";
+import { foldersBetween, type PathRule, type SandboxPolicy, SHARED_TEMP } from "./policy.ts";
 
 /** Without a user namespace and dropped capabilities, root could undo the mounts. */
 export const CONFINEMENT = [

@@ -1,3 +1,5 @@
+import { isWithin } from "../files/paths.ts";
+
 /** From the most closed to the most open. */
 type Access = "hidden" | "read" | "write";
 
@@ -26,10 +28,6 @@ export type SandboxPolicy = {
 export type CommandLine = { file: string; args: string[] };
 
 export const SHARED_TEMP = "/tmp";
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
-}
 
 export function ruleFor(rules: readonly PathRule[], path: string): PathRule | undefined {
   return rules.findLast((rule) => isWithin(path, rule.path));

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { isWithin } from "../files/paths.ts";
 import * as places from "./places.ts";
-import { arrange, isWithin, type PathRule, ruleFor, type SandboxPolicy } from "./policy.ts";
+import { arrange, type PathRule, ruleFor, type SandboxPolicy } from "./policy.ts";
 
 type Env = Readonly<Record<string, string | undefined>>;
 

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { isWithin, ruleFor, type SandboxPolicy, SHARED_TEMP } from "./policy.ts";
+import { isWithin } from "../files/paths.ts";
+import { ruleFor, type SandboxPolicy, SHARED_TEMP } from "./policy.ts";
 
 export type SandboxViolation = {
   /** `setup` is the sandbox itself failing to start the command. */

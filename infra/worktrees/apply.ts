@@ -1,6 +1,7 @@
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import type { FileChange } from "../../schemas/worktree.ts";
-import { type Bytes, sealedGit, toText } from "../git/run.ts";
+import { type Bytes, toText } from "../files/byte-string.ts";
+import { sealedGit } from "../git/run.ts";
 import { destinationOf, type Destinations, oneAtATime } from "./destination.ts";
 import { isLoose, openManifest, prefixOf, storeFolder, writeManifest } from "./manifest.ts";
 import { type MergePlan, planMerge } from "./merge.ts";

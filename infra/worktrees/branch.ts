@@ -1,8 +1,9 @@
 import { join, relative } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
 import type { GitIdentity } from "../../schemas/worktree.ts";
+import { toBytes } from "../files/byte-string.ts";
 import { coAuthorTrailer, identityEnv } from "../git/identity.ts";
-import { askGit, commitOf, git, gitLine, sealedGit, toBytes, tryGit, usersGit, withEnv } from "../git/run.ts";
+import { askGit, commitOf, git, gitLine, sealedGit, tryGit, usersGit, withEnv } from "../git/run.ts";
 import { destinationOf, type Destinations, oneAtATime } from "./destination.ts";
 import { type History, withHistory } from "./history.ts";
 import { isLoose, type Opened, openManifest, type Part, workFolder, writeManifest } from "./manifest.ts";

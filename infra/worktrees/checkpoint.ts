@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Checkpoint } from "../../schemas/worktree.ts";
-import { type Bytes, type Git, git, gitLine, sealedGit, splitRecords, toText } from "../git/run.ts";
+import { type Bytes, toText } from "../files/byte-string.ts";
+import { type Git, git, gitLine, sealedGit, splitRecords } from "../git/run.ts";
 import { readHead } from "./head.ts";
 import { openManifest, type Part, storeFolder, workFolder } from "./manifest.ts";
 import { coveredBy, eachInTurn, isFileOrLink, isFolderEntry, lookupIn, withoutSlash } from "./paths.ts";

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import type { WorktreeBackend } from "../../schemas/worktree.ts";
-import type { Bytes } from "../git/run.ts";
+import type { Bytes } from "../files/byte-string.ts";
 import { eachInTurn, isFileOrLink, lookupIn, onDisk, parentsOf } from "./paths.ts";
 
 /** Copying a larger file would hold up the event loop. */

@@ -3,18 +3,16 @@ import { copyFile, mkdir, readdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
 import type { RepositorySource } from "../../schemas/worktree.ts";
+import { type Bytes, toBytes, toText } from "../files/byte-string.ts";
 import type { Checkout } from "../git/checkout.ts";
 import {
   askGit,
-  type Bytes,
   commitOf,
   git,
   gitLine,
   joinRecords,
   sealedGit,
   splitRecords,
-  toBytes,
-  toText,
   tryGit,
   usersGit,
   withEnv,

@@ -2,19 +2,9 @@ import { randomUUID } from "node:crypto";
 import { appendFile, copyFile, mkdir, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { WorktreeBackend } from "../../schemas/worktree.ts";
+import { type Bytes, toBytes, toText } from "../files/byte-string.ts";
 import { type Checkout, findCheckout } from "../git/checkout.ts";
-import {
-  type Bytes,
-  commitOf,
-  type Git,
-  git,
-  joinRecords,
-  sealedGit,
-  splitRecords,
-  toBytes,
-  toText,
-  usersGit,
-} from "../git/run.ts";
+import { commitOf, type Git, git, joinRecords, sealedGit, splitRecords, usersGit } from "../git/run.ts";
 import { copier } from "./copy-files.ts";
 import { copyHistory, type Head, type StartingPoint } from "./copy-history.ts";
 import { carriedSettings, configText } from "./copy-settings.ts";

@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { type Bytes, toText } from "../files/byte-string.ts";
 import type { Checkout } from "../git/checkout.ts";
-import { type Bytes, git, splitRecords, toText, usersGit } from "../git/run.ts";
+import { git, splitRecords, usersGit } from "../git/run.ts";
 import { withoutCredentials } from "../git/urls.ts";
 
 type Setting = readonly [key: string, value: string];

@@ -4,7 +4,8 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { StintError } from "../../schemas/errors.ts";
-import { git, joinRecords, sealedGit, splitRecords, toText, tryGit } from "../git/run.ts";
+import { toText } from "../files/byte-string.ts";
+import { git, joinRecords, sealedGit, splitRecords, tryGit } from "../git/run.ts";
 import { type History, withHistory } from "./history.ts";
 import {
   hasManifest,

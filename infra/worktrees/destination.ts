@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
+import { Lanes } from "../async/lanes.ts";
 import { type Checkout, findCheckout } from "../git/checkout.ts";
 import { type Opened, type Part, workFolder } from "./manifest.ts";
 
@@ -18,11 +19,9 @@ export async function destinationOf(opened: Opened, part: Part, into: Destinatio
   throw new StintError("invalid", "no_destination", message);
 }
 
-let last: Promise<unknown> = Promise.resolve();
+const writes = new Lanes();
 
 /** Two spaces may bring their work to one checkout, and the second must merge with what the first has written. */
 export function oneAtATime<Result>(task: () => Promise<Result>): Promise<Result> {
-  const result = last.then(task);
-  last = result.catch(() => undefined);
-  return result;
+  return writes.run("", task);
 }

@@ -1,5 +1,6 @@
 import type { FileChange } from "../../schemas/worktree.ts";
-import { type Git, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
+import { toBytes, toText } from "../files/byte-string.ts";
+import { type Git, git, gitLine, sealedGit, splitRecords } from "../git/run.ts";
 import { type Opened, openManifest, type Part, prefixOf, storeFolder } from "./manifest.ts";
 import { snapshot } from "./snapshot.ts";
 

@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkpoint, Worktree } from "../../schemas/worktree.ts";
-import { type Bytes, git, toBytes, tryGit, withEnv } from "../git/run.ts";
+import { type Bytes, toBytes } from "../files/byte-string.ts";
+import { git, tryGit, withEnv } from "../git/run.ts";
 import { recordChanges } from "./checkpoint.ts";
 import { copier } from "./copy-files.ts";
 import { assembleWorktree } from "./create.ts";

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkpoint } from "../../schemas/worktree.ts";
-import { toBytes } from "../git/run.ts";
+import { toBytes } from "../files/byte-string.ts";
 import { type Part, workFolder } from "./manifest.ts";
 import { lookupIn } from "./paths.ts";
 

@@ -1,7 +1,8 @@
 import { existsSync, linkSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { copyFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bytes, commitOf, type Git, sealedGit, toBytes } from "../git/run.ts";
+import { type Bytes, toBytes } from "../files/byte-string.ts";
+import { commitOf, type Git, sealedGit } from "../git/run.ts";
 import { type Part, storeFolder, workFolder } from "./manifest.ts";
 import { eachInTurn, lookupIn, onDisk } from "./paths.ts";
 import { withScratch } from "./store.ts";

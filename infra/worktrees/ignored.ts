@@ -1,4 +1,5 @@
-import { type Bytes, git, splitRecords, usersGit } from "../git/run.ts";
+import type { Bytes } from "../files/byte-string.ts";
+import { git, splitRecords, usersGit } from "../git/run.ts";
 import { coveredBy, parentsOf, withoutSlash } from "./paths.ts";
 
 export type Ignored = { included: Bytes[]; leftOut: Bytes[] };

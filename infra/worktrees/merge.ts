@@ -1,7 +1,8 @@
 import { readdirSync, type Stats } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { type Bytes, type Git, git, gitLine, sealedGit, splitRecords, tryGit } from "../git/run.ts";
+import type { Bytes } from "../files/byte-string.ts";
+import { type Git, git, gitLine, sealedGit, splitRecords, tryGit } from "../git/run.ts";
 import type { Part } from "./manifest.ts";
 import { eachInTurn, isFileOrLink, lookupIn, onDisk, parentsOf } from "./paths.ts";
 import { changedPaths, gitOver, readTree, sameVersion, type Version, withScratch, writeTree } from "./store.ts";

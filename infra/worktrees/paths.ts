@@ -1,6 +1,6 @@
 import { type Stats, lstatSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { type Bytes, toBytes } from "../git/run.ts";
+import { type Bytes, toBytes } from "../files/byte-string.ts";
 
 export function onDisk(folder: string, path: Bytes): Buffer {
   return Buffer.from(`${toBytes(folder)}/${path}`, "latin1");

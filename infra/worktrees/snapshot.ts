@@ -1,6 +1,7 @@
 import { link, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bytes, type Git, git, gitLine, sealedGit, splitRecords, toBytes, toText } from "../git/run.ts";
+import { type Bytes, toBytes, toText } from "../files/byte-string.ts";
+import { type Git, git, gitLine, sealedGit, splitRecords } from "../git/run.ts";
 import { type History, withHistory } from "./history.ts";
 import { type Part, storeFolder, workFolder } from "./manifest.ts";
 import { coveredBy, eachInTurn, isFileOrLink, isFolderEntry, lookupIn, withoutSlash } from "./paths.ts";

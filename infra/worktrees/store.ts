@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bytes, type Git, git, gitLine, joinRecords, sealedGit, splitRecords, withEnv } from "../git/run.ts";
+import type { Bytes } from "../files/byte-string.ts";
+import { type Git, git, gitLine, joinRecords, sealedGit, splitRecords, withEnv } from "../git/run.ts";
 
 /**
  * Outranks every .gitattributes, so that a snapshot holds the bytes that are on disk and no filter is ever asked for.

@@ -1,7 +1,8 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bytes, git, toText } from "../git/run.ts";
+import { type Bytes, toText } from "../files/byte-string.ts";
+import { git } from "../git/run.ts";
 import { copier } from "./copy-files.ts";
 import type { MergePlan } from "./merge.ts";
 import { eachInTurn, onDisk, parentsOf } from "./paths.ts";

@@ -1,8 +1,9 @@
 import * as acp from "@agentclientprotocol/sdk";
+import { toText } from "../../../infra/files/byte-string.ts";
 import { type CallKind, whyNoSuchCall } from "../../../machines/adapters/calls.ts";
 import { messageOf, StintError } from "../../../schemas/errors.ts";
 import { changeFiles } from "../tools/files/change-files.ts";
-import { fromByteString, readByteString } from "../tools/files/file-text.ts";
+import { readByteString } from "../tools/files/file-text.ts";
 import { resolveInside } from "../tools/files/resolve-inside.ts";
 import type { Assignment } from "./driver.ts";
 
@@ -11,7 +12,7 @@ export function readTextFile(
   assignment: Assignment,
 ): Promise<acp.ReadTextFileResponse> {
   return withFile(path, "read", assignment, async (realPath) => {
-    const lines = fromByteString(await readByteString(realPath, path)).split(/(?<=\n)/);
+    const lines = toText(await readByteString(realPath, path)).split(/(?<=\n)/);
     const start = Math.max(0, (line ?? 1) - 1);
     return { content: lines.slice(start, start + (limit ?? Infinity)).join("") };
   });

@@ -1,3 +1,4 @@
+import { realPathOf, startingAt } from "../../../infra/files/paths.ts";
 import { type AnnouncedCall, harnessCallsFor, kindOf, whyNoSuchCall } from "../../../machines/adapters/calls.ts";
 import { strictness } from "../../../machines/guardrails/rules.ts";
 import type { Objection } from "../../../machines/run/approval.ts";
@@ -5,7 +6,6 @@ import type { ToolCall } from "../../../schemas/conversation.ts";
 import type { Verdict } from "../../../schemas/guardrails.ts";
 import { describeCall, objectionTo } from "../harness/guard.ts";
 import type { Hold } from "../hold.ts";
-import { realPathOf, startingAt } from "../tools/files/resolve-inside.ts";
 
 type Ruling = Objection & { verdict: Verdict };
 

@@ -1,10 +1,11 @@
 import { lstat } from "node:fs/promises";
 import { z } from "zod";
+import { orMissing, startingAt } from "../../../infra/files/paths.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import { type FileChange, changeFiles } from "./files/change-files.ts";
-import { BOM, readByteString, refuseMixedEncoding, toBytes } from "./files/file-text.ts";
+import { BOM, readByteString, refuseMixedEncoding, toBuffer } from "./files/file-text.ts";
 import { notFound } from "./files/regular-file.ts";
-import { orMissing, resolveInside, startingAt } from "./files/resolve-inside.ts";
+import { resolveInside } from "./files/resolve-inside.ts";
 import { applyHunks } from "./patch/apply-hunks.ts";
 import { isEnvelopeStart, parseEnvelope } from "./patch/parse-envelope.ts";
 import { parseUnified } from "./patch/parse-unified.ts";
@@ -69,7 +70,7 @@ async function planFile(file: FilePatch, plan: Plan, context: ToolContext): Prom
   const { action, path, moveTo = path, hunks, executable } = file;
   if (action === "add") {
     const mode = executable ? 0o755 : undefined;
-    await planNewFile({ name: path, content: toBytes(applyHunks("", hunks, path)), mode }, plan, context);
+    await planNewFile({ name: path, content: toBuffer(applyHunks("", hunks, path)), mode }, plan, context);
     return `Added ${path}`;
   }
 
@@ -98,7 +99,7 @@ async function planFile(file: FilePatch, plan: Plan, context: ToolContext): Prom
 
   const change = {
     name: moveTo,
-    content: toBytes(after),
+    content: toBuffer(after),
     mode: withExecutable(planned?.mode ?? stats?.mode, executable),
   };
   if (moveTo !== path) {

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { toBytes } from "../../../infra/files/byte-string.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { changeFiles } from "./files/change-files.ts";
-import { readByteString, refuseMixedEncoding, toByteString, toBytes } from "./files/file-text.ts";
+import { readByteString, refuseMixedEncoding, toBuffer } from "./files/file-text.ts";
 import { PathInput } from "./files/path-input.ts";
 import { findText, replaceText } from "./files/replace-text.ts";
 import { resolveInside } from "./files/resolve-inside.ts";
@@ -26,7 +27,7 @@ export const edit = defineTool({
     const before = await readByteString(realPath, path);
     refuseMixedEncoding(before, old_string + new_string, path);
 
-    const oldText = toByteString(old_string);
+    const oldText = toBytes(old_string);
     const starts = findText(before, oldText, MAX_MATCHES + 1);
     if (starts.length === 0) {
       throw refuse("no_match", "old_string is not in it. Read the file, and copy the text with its white space.");
@@ -41,9 +42,9 @@ export const edit = defineTool({
       );
     }
 
-    const { content, replaced } = replaceText(before, starts, oldText, toByteString(new_string));
+    const { content, replaced } = replaceText(before, starts, oldText, toBytes(new_string));
     if (content === before) throw refuse("no_change", "new_string is the same as old_string, apart from line endings.");
-    await changeFiles([{ realPath, name: path, content: toBytes(content) }]);
+    await changeFiles([{ realPath, name: path, content: toBuffer(content) }]);
     return `Replaced ${replaced} ${replaced === 1 ? "occurrence" : "occurrences"} in ${path}.`;
   },
 });

@@ -2,9 +2,10 @@ import { stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { z } from "zod";
+import { isWithin, orMissing } from "../../../infra/files/paths.ts";
 import { PathInput } from "./files/path-input.ts";
 import { notFound, refuseUnlessRegular } from "./files/regular-file.ts";
-import { isWithin, orMissing, resolveInside } from "./files/resolve-inside.ts";
+import { resolveInside } from "./files/resolve-inside.ts";
 import { runCommand } from "./run-command.ts";
 import type { ToolContext, ToolReply } from "./tool.ts";
 

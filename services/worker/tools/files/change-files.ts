@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { type Stats, constants } from "node:fs";
 import { access, chmod, chown, copyFile, link, lstat, mkdir, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { isWithin, orMissing } from "../../../../infra/files/paths.ts";
 import { refuseUnlessRegular } from "./regular-file.ts";
-import { isWithin, orMissing } from "./resolve-inside.ts";
 
 export interface FileChange {
   realPath: string;

@@ -8,11 +8,7 @@ const MAX_EDIT_BYTES = 16 * 1024 * 1024;
 
 export const BOM = "\xef\xbb\xbf";
 
-export const toByteString = (text: string): string => Buffer.from(text).toString("latin1");
-
-export const toBytes = (byteString: string): Buffer => Buffer.from(byteString, "latin1");
-
-export const fromByteString = (byteString: string): string => toBytes(byteString).toString();
+export const toBuffer = (byteString: string): Buffer => Buffer.from(byteString, "latin1");
 
 export function refuseUtf16(start: Buffer, name: string): void {
   if (!["fffe", "feff"].includes(start.toString("hex", 0, 2))) return;
@@ -31,9 +27,9 @@ export function readByteString(realPath: string, name: string): Promise<string> 
 
 /** Refuses a change that would mix two encodings in one file, or that names characters the file cannot have. */
 export function refuseMixedEncoding(content: string, modelText: string, name: string): void {
-  refuseUtf16(toBytes(content.slice(0, 2)), name);
+  refuseUtf16(toBuffer(content.slice(0, 2)), name);
   if (!/\P{ASCII}/u.test(modelText)) return;
-  const bytes = toBytes(content);
+  const bytes = toBuffer(content);
   // A file with UTF-8 characters and a few damaged ones is still a UTF-8 file.
   if (isUtf8(bytes) || (!modelText.includes("\uFFFD") && isMostlyUtf8(bytes.toString()))) return;
   const message = `${name} is not valid UTF-8, so only ASCII can be matched or added. Keep to that, or use iconv.`;

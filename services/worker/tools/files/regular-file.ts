@@ -1,7 +1,7 @@
 import { type Stats, constants } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
+import { orMissing } from "../../../../infra/files/paths.ts";
 import { StintError } from "../../../../schemas/errors.ts";
-import { orMissing } from "./resolve-inside.ts";
 
 export function notFound(name: string): StintError {
   return new StintError("notFound", "file_not_found", `${name} does not exist. Check the path.`);

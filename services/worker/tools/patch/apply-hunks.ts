@@ -1,4 +1,5 @@
-import { BOM, fromByteString, toByteString } from "../files/file-text.ts";
+import { toText, toBytes } from "../../../../infra/files/byte-string.ts";
+import { BOM } from "../files/file-text.ts";
 import { type Hunk, patchError } from "./patch.ts";
 
 const isBlank = (character: string | undefined): boolean => character === " " || character === "\t";
@@ -43,7 +44,7 @@ export function applyHunks(content: string, hunks: readonly Hunk[], name: string
     let removedEndings: string[] = [];
     for (const { kind, text } of hunk.lines) {
       if (kind === "+")
-        parts.push(withoutBom(toByteString(text)) + (removedEndings.shift() ?? endingOf(Math.max(0, next - 1))));
+        parts.push(withoutBom(toBytes(text)) + (removedEndings.shift() ?? endingOf(Math.max(0, next - 1))));
       else if (kind === "-") removedEndings.push(endingOf(next++));
       else {
         parts.push(lines[next++] ?? "");
@@ -83,13 +84,13 @@ function placeHunk(lines: readonly string[], hunk: Hunk, from: number, drift: nu
   let first = from;
   let afterAnchor: number | undefined;
   for (const anchor of hunk.anchors) {
-    first = findAnchor(lines, toByteString(anchor), afterAnchor ?? from);
+    first = findAnchor(lines, toBytes(anchor), afterAnchor ?? from);
     if (first < 0) return `the line ${JSON.stringify(anchor)} is not in the file. After @@, copy a whole line.`;
     afterAnchor = first + 1;
     first = Math.max(first, from);
   }
 
-  const old = hunk.lines.filter(({ kind }) => kind !== "+").map(({ text }) => withoutBom(toByteString(text)));
+  const old = hunk.lines.filter(({ kind }) => kind !== "+").map(({ text }) => withoutBom(toBytes(text)));
   const last = lines.length - old.length;
   const near = hunk.near === undefined ? undefined : Math.max(first, Math.min(last, hunk.near + drift));
   if (old.length === 0) {
@@ -110,7 +111,7 @@ function placeHunk(lines: readonly string[], hunk: Hunk, from: number, drift: nu
   const absent = old.find((line) => !present.has(trimEnd(line)));
   return absent === undefined
     ? "its lines are not together in the file, in the order of the hunks. Read the file and try again."
-    : `the line ${JSON.stringify(fromByteString(absent).slice(0, 200))} is not in the file. Read it and try again.`;
+    : `the line ${JSON.stringify(toText(absent).slice(0, 200))} is not in the file. Read it and try again.`;
 }
 
 /**

@@ -1,4 +1,4 @@
-import { fromByteString, toByteString } from "../files/file-text.ts";
+import { toText, toBytes } from "../../../../infra/files/byte-string.ts";
 import {
   type FilePatch,
   type Hunk,
@@ -90,8 +90,8 @@ function pathInGitHeader(line: string): string {
 function pathIn(field: string): string {
   const [path = ""] = field.trim().split("\t");
   if (!path.startsWith('"')) return path;
-  const unescaped = toByteString(path.slice(1, -1)).replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
+  const unescaped = toBytes(path.slice(1, -1)).replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
     code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : ({ t: "\t", n: "\n" }[code] ?? code),
   );
-  return fromByteString(unescaped);
+  return toText(unescaped);
 }
