@@ -2,6 +2,7 @@ import type { CallerCredentials, ModelCredential, ProviderAccess } from "../sche
 import type { Model } from "../schemas/model.ts";
 import type { RunRequest } from "../schemas/run.ts";
 import type { RunSettings } from "../schemas/settings/agent.ts";
+import { NO_USAGE } from "../schemas/usage.ts";
 import type { Credentials } from "./credentials/credentials.ts";
 import { splitModelName } from "./models/endpoint.ts";
 import { createModel } from "./models/model.ts";
@@ -27,8 +28,6 @@ interface Access {
   /** The agent's `model_access`. */
   ownAccess?: RunSettings["model_access"];
 }
-
-const NO_USAGE = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, estimated: false };
 
 interface Parts {
   credentials: Credentials;

@@ -10,6 +10,14 @@ export const Usage = z.object({
 });
 export type Usage = z.infer<typeof Usage>;
 
+export const NO_USAGE: Readonly<Usage> = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  estimated: false,
+};
+
 export const CostCents = z.number().nonnegative().nullable().describe("US cents; null when a price is unknown.");
 export type CostCents = z.infer<typeof CostCents>;
 

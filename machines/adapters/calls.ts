@@ -1,6 +1,7 @@
 import type { ToolCall, ToolDefinition } from "../../schemas/conversation.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 import { MODES } from "../modes.ts";
+import { shellWord } from "../text/shell-word.ts";
 
 /** The name under which an outside agent is given Stint's tools. */
 export const MCP_SERVER = "stint";
@@ -77,4 +78,4 @@ export function harnessCallsFor(call: AnnouncedCall): ToolCall[] {
 
 const isText = (value: unknown): value is string => typeof value === "string" && value !== "";
 
-const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : shellWord(word));

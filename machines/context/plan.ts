@@ -1,5 +1,6 @@
 import type { ModelRequest } from "../../schemas/conversation.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
+import { NO_USAGE } from "../../schemas/usage.ts";
 import { estimateTokens } from "./estimate.ts";
 import { longestCut, shorten } from "./fit.ts";
 import { type Band, budgetBand, roomForTurns, roomWithTask, usableTokens, windowBand } from "./limits.ts";
@@ -172,7 +173,6 @@ function summarise(conversation: Conversation, messageCount: number): ContextPla
     return { do: "summarise", request: summaryRequest(conversation, messageCount), messageCount };
   }
   // One more refusal would end the run, so the last retry is not spent on a summary.
-  const usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, estimated: false };
-  const data = { messageCount, summary: "", usage, costCents: 0, elapsedMs: 0 };
+  const data = { messageCount, summary: "", usage: NO_USAGE, costCents: 0, elapsedMs: 0 };
   return { do: "record", event: { type: "context.summarised", data } };
 }

@@ -3,7 +3,7 @@ import type { EntityKind, EntityRef, NewEvent } from "../../schemas/events/entit
 import { NoticeType } from "../../schemas/settings/notify.ts";
 import { describeIncident } from "../budget/caps.ts";
 import { deriveId } from "../derive-id.ts";
-import { firstChars } from "../text/cut.ts";
+import { excerpt } from "../text/cut.ts";
 
 const MAX_TEXT_CHARS = 8000;
 
@@ -26,12 +26,8 @@ export function isTold<Event extends { type: string }>(event: Event): event is E
 export function noticeOf(event: Told, { id, at, workspace, entity }: Source): Notice | undefined {
   const content = contentOf(event, entity);
   if (!content) return undefined;
-  const text = cut(content.text, MAX_TEXT_CHARS);
+  const text = excerpt(content.text, MAX_TEXT_CHARS);
   return { noticeId: deriveId("ntc", id), type: event.type, workspace, at, ...content, text };
-}
-
-export function cut(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text : `${firstChars(text, maxChars)}…`;
 }
 
 function contentOf({ type, data }: Told, entity: EntityRef): Content | undefined {

@@ -3,7 +3,7 @@ import type { Notice, SinkRef } from "../../schemas/events/delivery.ts";
 import type { Sink } from "../../schemas/settings/notify.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { deriveId } from "../derive-id.ts";
-import { cut } from "./notice.ts";
+import { excerpt } from "../text/cut.ts";
 
 const MAX_SLACK_CHARS = 3000;
 
@@ -24,7 +24,7 @@ export function webhookBody({ type, at, ...data }: Notice): string {
 
 /** Mentions and links are written in angle brackets, so escaping keeps an agent from calling a channel or hiding a link. */
 export function slackBody({ type, title, text }: Notice): string {
-  const plain = cut(`[${type}] ${title}\n${text}`, MAX_SLACK_CHARS).toWellFormed();
+  const plain = excerpt(`[${type}] ${title}\n${text}`, MAX_SLACK_CHARS).toWellFormed();
   const escaped = plain.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return JSON.stringify({ text: escaped, mrkdwn: false, unfurl_links: false, unfurl_media: false });
 }

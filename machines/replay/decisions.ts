@@ -3,7 +3,7 @@ import type { Decision } from "../../schemas/replay.ts";
 import { budgetBand } from "../context/limits.ts";
 import { requestIn } from "../run/context.ts";
 import type { RunState } from "../run/state.ts";
-import { firstChars } from "../text/cut.ts";
+import { excerpt } from "../text/cut.ts";
 import type { Move } from "./walk.ts";
 
 const MAX_REASON_CHARS = 400;
@@ -17,7 +17,7 @@ const WAITS = {
 };
 
 function decision(kind: Decision["kind"], reason: string): Decision {
-  return { kind, reason: reason.length > MAX_REASON_CHARS ? `${firstChars(reason, MAX_REASON_CHARS)}…` : reason };
+  return { kind, reason: excerpt(reason, MAX_REASON_CHARS) };
 }
 
 /** What an event says that Stint or a person decided, and why. Ordinary steps say nothing. */

@@ -1,6 +1,7 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
 import { EndStatus, RunIdentity, type RunLog, type RunTerms } from "../../schemas/run.ts";
+import { excerpt } from "../text/cut.ts";
 import { asDeniedCall } from "./held-pushes.ts";
 import { addReply, addSpend, noSpend } from "./spend.ts";
 
@@ -28,7 +29,7 @@ export function pendingLog(request: RunIdentity & RunTerms & { task: string }, r
   const identity = RunIdentity.parse(request);
   return {
     ...identity,
-    task: excerpt(task),
+    task: excerpt(task, EXCERPT_CHARS),
     model: settings.model,
     status: "pending",
     requestedAt,
@@ -93,7 +94,7 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
     case "AgentRunCompleted": {
       const { status, liveness, answer, delivered, failure, own, total } = event.data;
       const ended = { endedAt: event.at, waitingFor: undefined, retryAt: undefined };
-      return { ...ended, status, liveness, summary: excerpt(answer), delivered, failure, own, total };
+      return { ...ended, status, liveness, summary: excerpt(answer, EXCERPT_CHARS), delivered, failure, own, total };
     }
     default:
       return undefined;
@@ -102,8 +103,4 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
 
 export function hasEnded({ status }: Pick<RunLog, "status">): boolean {
   return (EndStatus.options as string[]).includes(status);
-}
-
-function excerpt(text: string): string {
-  return text.length <= EXCERPT_CHARS ? text : `${text.slice(0, EXCERPT_CHARS).toWellFormed()}…`;
 }

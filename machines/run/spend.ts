@@ -1,8 +1,7 @@
-import type { CostCents, Spend, Usage } from "../../schemas/usage.ts";
+import { type CostCents, NO_USAGE, type Spend, type Usage } from "../../schemas/usage.ts";
 
 export function noSpend(priced: boolean): Spend {
-  const usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, estimated: false };
-  return { turns: 0, usage, costCents: priced ? 0 : null };
+  return { turns: 0, usage: NO_USAGE, costCents: priced ? 0 : null };
 }
 
 export function addSpend(a: Spend, b: { turns?: number; usage: Usage; costCents: CostCents }): Spend {

@@ -17,6 +17,11 @@ export function firstChars(text: string, maxChars: number): string {
   return text.slice(0, Math.max(0, isLowSurrogate(text, maxChars) ? maxChars - 1 : maxChars));
 }
 
+/** The start of `text`, with an ellipsis if there is more. */
+export function excerpt(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${firstChars(text, maxChars)}…`;
+}
+
 export function lastChars(text: string, maxChars: number): string {
   const start = Math.max(0, text.length - maxChars);
   return text.slice(isLowSurrogate(text, start) ? start + 1 : start);

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import type { Command } from "../../../infra/processes/scope.ts";
+import { shellWord } from "../../../machines/text/shell-word.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { TimeoutSeconds } from "../../../schemas/settings/output.ts";
 import { Redactor } from "./output/redact.ts";
@@ -75,5 +76,3 @@ async function startInBackground(shell: Command, limits: CommandLimits, context:
     throw error;
   }
 }
-
-const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;

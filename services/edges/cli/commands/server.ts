@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
 import { openHome } from "../../../../infra/home.ts";
 import { isAlive, ownerToken, registeredApis } from "../../../../infra/local/api-registry.ts";
+import { shellWord } from "../../../../machines/text/shell-word.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { StintClient } from "../../client/client.ts";
 import { connect, runningApi } from "../connect.ts";
@@ -76,6 +77,5 @@ async function env({ json }: JsonOption): Promise<void> {
   };
   if (!outside) say("This NATS is your own, so give outside consumers an account there yourself; see docs/events.md.");
   if (json) return printJson(variables);
-  for (const [name, value] of Object.entries(variables))
-    print(`export ${name}='${value.replaceAll("'", String.raw`'\''`)}'`);
+  for (const [name, value] of Object.entries(variables)) print(`export ${name}=${shellWord(value)}`);
 }
