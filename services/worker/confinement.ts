@@ -1,7 +1,4 @@
-import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
-import { coAuthorEnv, installCoAuthorHooks } from "../../infra/git/co-author.ts";
-import { identityEnv } from "../../infra/git/identity.ts";
 import { settingsEnv } from "../../infra/git/settings.ts";
 import type { Platform } from "../../infra/platform.ts";
 import type { Environment } from "../../infra/processes/environment.ts";
@@ -16,10 +13,9 @@ import { MODES } from "../../machines/modes.ts";
 import type { RunRequest, RunSetup } from "../../schemas/run.ts";
 import { privateFoldersOf } from "../common/folders.ts";
 import type { CodeHostAccess } from "./code-host/access.ts";
+import { gitEnvironment, hooksFolder, wakeEnvironment } from "./run-environment.ts";
 
 export type Folders = Pick<RunSetup, "root" | "workdir" | "scratchDir" | "hosted">;
-
-const hookFolders = new Map<string, Promise<void>>();
 
 /** What a run's processes can reach, and what they are given. */
 export class Confinement {
@@ -141,41 +137,4 @@ export class Confinement {
       hostEnv,
     );
   }
-}
-
-function hooksFolder({ home }: Platform): string {
-  return join(home.root, "hooks");
-}
-
-async function gitEnvironment(
-  platform: Platform,
-  { git }: RunRequest,
-  root: string,
-  given: Environment,
-): Promise<Environment> {
-  const identity = git && identityEnv(git.identity, given);
-  if (!git?.coAuthor) return identity ?? {};
-  const hooksDir = hooksFolder(platform);
-  if (!hookFolders.has(hooksDir)) hookFolders.set(hooksDir, installCoAuthorHooks(hooksDir));
-  await hookFolders.get(hooksDir);
-  return { ...identity, ...(await coAuthorEnv({ person: git.coAuthor, root, hooksDir }, given)) };
-}
-
-function wakeEnvironment({ runId, workspace, spaceId, agent, wake }: RunRequest): Environment {
-  const variables = {
-    STINT_RUN_ID: runId,
-    STINT_WORKSPACE: workspace,
-    STINT_SPACE_ID: spaceId,
-    STINT_AGENT_ID: agent.id,
-    STINT_WAKE_REASON: wake.reason,
-    STINT_MESSAGE_ID: wake.messageId,
-    STINT_TICKET_ID: wake.ticketId,
-    STINT_PIPELINE_RUN_ID: wake.pipelineRunId,
-    STINT_GOAL_ID: wake.goalId,
-    STINT_FOLLOW_UP_ID: wake.followUpId,
-    STINT_CHILD_RUN_ID: wake.childRunId,
-  };
-  return Object.fromEntries(
-    Object.entries(variables).filter((entry): entry is [string, string] => entry[1] !== undefined),
-  );
 }

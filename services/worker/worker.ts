@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
 import type { JsMsg } from "@nats-io/jetstream";
-import type { Msg } from "@nats-io/transport-node";
 import { AwakeClock } from "../../infra/async/awake-clock.ts";
 import { Lanes } from "../../infra/async/lanes.ts";
 import { finishesWithin } from "../../infra/async/pause.ts";
@@ -10,13 +9,13 @@ import { type Settlement, WorkQueue } from "../../infra/nats/work-queue.ts";
 import { newId } from "../../infra/new-id.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { ProcessSupervisor } from "../../infra/processes/supervisor.ts";
-import { firstRunIdOf } from "../../machines/run/continuation.ts";
 import { StintError } from "../../schemas/errors.ts";
-import { eventSubject, parsePublicEvent, type PublicEvent } from "../../schemas/events/public.ts";
+import { parsePublicEvent, type PublicEvent } from "../../schemas/events/public.ts";
 import { claimRun } from "./claim.ts";
 import { sweepTokens } from "./code-host/sweep.ts";
 import { driveRun } from "./drive.ts";
 import { Hold } from "./hold.ts";
+import { listen } from "./listen.ts";
 import { Owners } from "./owners.ts";
 import { SpaceRules } from "./space-rules.ts";
 import { builtInTools } from "./tools/built-in.ts";
@@ -27,8 +26,6 @@ const WORK_ITEMS = ["run.requested", "run.admitted", "run.woken"] as const;
 const DEFAULT_MAX_RUNS = 100;
 const DEFAULT_DRAIN_MS = 20_000;
 const HAND_BACK_MS = 5000;
-const TICK_MS = 200;
-const QUIET_CHECK_MS = 5000;
 const FAILED_ITEM_RETRY_MS = 5000;
 
 export interface WorkerOptions {
@@ -121,43 +118,5 @@ export async function startWorker(platform: Platform, options: WorkerOptions = {
       bench.spaceRules.close();
       await bench.processes.close();
     },
-  };
-}
-
-/** Tells the runs in hand about commands and the passing of time. Returns the function that ends that. */
-function listen({ platform, owners, processes, clock }: Workbench, holds: Map<string, Hold>): () => void {
-  const { journal, store, log } = platform;
-  const stopNudges = journal.onNudge("run", (runId) => holds.get(runId)?.log.refresh());
-  // Nudges that were sent during the outage are lost.
-  const stopReconnects = store.outages.onReconnect(() => holds.forEach((hold) => hold.log.refresh()));
-  // A cluster can lose one without a reconnection. A run that writes finds out anyway, and a quiet one has to look.
-  const lastSeen = new WeakMap<Hold, object>();
-  const quietCheck = setInterval(() => {
-    for (const hold of holds.values()) {
-      if (lastSeen.get(hold) === hold.log.state) hold.log.refresh();
-      lastSeen.set(hold, hold.log.state);
-    }
-  }, QUIET_CHECK_MS);
-  const ticker = setInterval(() => {
-    clock.nowMs();
-    for (const hold of holds.values()) hold.watchdog.check();
-  }, TICK_MS);
-  // A chain may end elsewhere, while background commands of its earlier runs are still at work here.
-  const endChainOf = async (ending: Msg): Promise<void> => {
-    const { data } = ending.json<PublicEvent<"AgentRunCompleted">>();
-    if (data.continuesAs === undefined) await processes.endChain(firstRunIdOf(data));
-  };
-  const endings = store.connection.subscribe(eventSubject("*", "AgentRunCompleted"), {
-    callback(error, message) {
-      if (!error) endChainOf(message).catch((err: unknown) => log.error({ err }, "processes not ended"));
-    },
-  });
-  return () => {
-    stopNudges();
-    stopReconnects();
-    clearInterval(quietCheck);
-    clearInterval(ticker);
-    endings.unsubscribe();
-    owners.close();
   };
 }
