@@ -1,9 +1,9 @@
-import type { Commit } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import type { EntityRow } from "../../infra/postgres/schema/entity-table.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
 import type { Entity, EntityKind } from "../../schemas/events/entities.ts";
 import { type EntityTable, entityTablesOf } from "../common/entity-pages.ts";
+import { commitsOf, entityIdsIn } from "./commits.ts";
 
 type Columns<Table extends EntityTable> = Omit<Tables[Table], "id" | "workspace" | "created_at" | "state">;
 
@@ -16,10 +16,10 @@ export function projectEntities<Kind extends EntityKind, State, Table extends En
   return {
     wants: (kind) => kind === entity.kind,
     async apply(transaction, all) {
-      const commits = all.filter((commit) => commit.entity.kind === entity.kind) as unknown as Commit<Kind>[];
+      const commits = commitsOf(entity.kind, all);
       if (commits.length === 0) return;
       const [db, table] = [entityTablesOf(transaction), name as EntityTable];
-      const ids = [...new Set(commits.map((commit) => commit.entity.id))];
+      const ids = entityIdsIn(commits);
       const stored = await db.deleteFrom(table).where("id", "in", ids).returningAll().execute();
       const rows = new Map(stored.map((row) => [row.id, { ...row, state: JSON.parse(row.state) as State }]));
       for (const {

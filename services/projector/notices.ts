@@ -1,10 +1,11 @@
 import type { Transaction } from "kysely";
-import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
+import type { Commit } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
 import { evolveDelivery } from "../../machines/notices/delivery.ts";
 import { isTold, noticeOf } from "../../machines/notices/notice.ts";
 import type { Delivery, Notice } from "../../schemas/events/delivery.ts";
+import { commitsOf, entityIdsIn, foldInto } from "./commits.ts";
 
 /** Every notice, whether or not it is sent anywhere, and how its deliveries stand. */
 export const noticesProjection: Projection = {
@@ -15,10 +16,7 @@ export const noticesProjection: Projection = {
       return { notice_id: noticeId, workspace, type, at, notice: JSON.stringify(notice) };
     });
     if (rows.length > 0) await transaction.insertInto("stint_notices").values(rows).execute();
-    await foldDeliveries(
-      transaction,
-      commits.filter((commit) => isCommitOf("delivery", commit)) as Commit<"delivery">[],
-    );
+    await foldDeliveries(transaction, commitsOf("delivery", commits));
   },
 };
 
@@ -30,17 +28,14 @@ function noticesIn({ entity, origin: { workspace }, events }: Commit): Notice[] 
 
 async function foldDeliveries(transaction: Transaction<Tables>, commits: Commit<"delivery">[]): Promise<void> {
   if (commits.length === 0) return;
-  const ids = [...new Set(commits.map(({ entity }) => entity.id))];
+  const ids = entityIdsIn(commits);
   const taken = await transaction
     .deleteFrom("stint_deliveries")
     .where("delivery_id", "in", ids)
     .returningAll()
     .execute();
   const deliveries = new Map(taken.map((row) => [row.delivery_id, JSON.parse(row.delivery) as Delivery]));
-  for (const { entity, events } of commits) {
-    const delivery = events.reduce(evolveDelivery, deliveries.get(entity.id));
-    if (delivery) deliveries.set(entity.id, delivery);
-  }
+  foldInto(deliveries, commits, evolveDelivery);
   const rows = [...deliveries].map(([id, delivery]) => ({
     delivery_id: id,
     notice_id: delivery.noticeId,

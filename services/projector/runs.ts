@@ -1,11 +1,12 @@
 import type { Transaction } from "kysely";
-import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
+import type { Commit } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import { searchable } from "../../infra/postgres/schema/runs.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
 import { pendingLog, runLogEntity } from "../../machines/run/run-log.ts";
 import { identityFor } from "../../machines/space/request.ts";
 import type { RunLog } from "../../schemas/run.ts";
+import { commitsOf, entityIdsIn, foldInto } from "./commits.ts";
 
 /** The run log of every run, from the moment that its space orders it. */
 export const runsProjection: Projection = {
@@ -36,20 +37,17 @@ export const runsProjection: Projection = {
 };
 
 async function foldRuns(transaction: Transaction<Tables>, all: Commit[]): Promise<Map<string, RunLog>> {
-  const commits = all.filter((commit) => isCommitOf("run", commit));
+  const commits = commitsOf("run", all);
   const logs = new Map<string, RunLog>();
   if (commits.length === 0) return logs;
   const rows = await transaction
     .selectFrom("stint_runs")
     .select(["run_id", "log"])
-    .where("run_id", "in", [...new Set(commits.map(({ entity }) => entity.id))])
+    .where("run_id", "in", entityIdsIn(commits))
     .where("exists", "=", true)
     .execute();
   for (const row of rows) logs.set(row.run_id, JSON.parse(row.log) as RunLog);
-  for (const { entity, events } of commits as Commit<"run">[]) {
-    const log = events.reduce(runLogEntity.evolve, logs.get(entity.id));
-    if (log) logs.set(entity.id, log);
-  }
+  foldInto(logs, commits, runLogEntity.evolve);
   return logs;
 }
 

@@ -8,6 +8,7 @@ import type { RecentMessage } from "../../machines/space/state.ts";
 import { summaryAfter } from "../../machines/space/summary.ts";
 import { cutMiddle } from "../../machines/text/cut.ts";
 import type { SpaceSummary } from "../../schemas/api/spaces.ts";
+import { commitsOf, entityIdsIn } from "./commits.ts";
 
 /** What a search shows of a message. The whole of it stays in the journal. */
 const EXCERPT_CHARS = 1500;
@@ -16,7 +17,7 @@ const EXCERPT_CHARS = 1500;
 export const spacesProjection: Projection = {
   wants: (kind, type) => kind === "memory" || type === "MessageReceived" || type.startsWith("space."),
   async apply(transaction, commits) {
-    await applySpaces(transaction, commits.filter((commit) => isCommitOf("space", commit)) as Commit<"space">[]);
+    await applySpaces(transaction, commitsOf("space", commits));
     for (const commit of commits) if (isCommitOf("memory", commit)) await applyMemory(transaction, commit);
   },
 };
@@ -26,7 +27,7 @@ async function applySpaces(transaction: Transaction<Tables>, commits: Commit<"sp
   const rows = await transaction
     .selectFrom("stint_spaces")
     .select(["space_id", "summary"])
-    .where("space_id", "in", [...new Set(commits.map(({ entity }) => entity.id))])
+    .where("space_id", "in", entityIdsIn(commits))
     .execute();
   const summaries = new Map(rows.map((row) => [row.space_id, JSON.parse(row.summary) as SpaceSummary]));
   const passages: NewPassage[] = [];
