@@ -4,7 +4,7 @@ import type { Heartbeat } from "../../schemas/settings/follow-ups.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { nextCronTime } from "../cron.ts";
 import { deriveId } from "../derive-id.ts";
-import { decideInTurn } from "../in-turn.ts";
+import { decideInTurn } from "../fold/in-turn.ts";
 import { releaseKeyOf } from "../sponsor.ts";
 import { followUpEntity, type FollowUpState, pendingIn } from "./machine.ts";
 

@@ -1,7 +1,7 @@
 import { assign, setup } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { FollowUpEvent, PlannedFollowUp } from "../../schemas/events/follow-up.ts";
-import { type Plain, plainFoldOf } from "../plain-fold.ts";
+import { type Plain, plainFoldOf } from "../fold/plain-fold.ts";
 
 interface FollowUpContext {
   /** The latest plan. It stays when it has been carried out or cancelled. */

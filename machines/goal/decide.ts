@@ -5,7 +5,7 @@ import type { GoalRequest } from "../../schemas/events/space.ts";
 import type { GoalEnding } from "../../schemas/goal.ts";
 import type { RunResult } from "../../schemas/run.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
-import { decideInTurn } from "../in-turn.ts";
+import { decideInTurn } from "../fold/in-turn.ts";
 import { summaryOf } from "../run/retry.ts";
 import { releaseKeyOf } from "../sponsor.ts";
 import { layerFor } from "../workspace/agents.ts";

@@ -2,7 +2,7 @@ import { assign, setup } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { GoalEvent, GoalTerms } from "../../schemas/events/goal.ts";
 import { Goal, GoalEnding } from "../../schemas/goal.ts";
-import { type Plain, plainFoldOf } from "../plain-fold.ts";
+import { type Plain, plainFoldOf } from "../fold/plain-fold.ts";
 import { addCents } from "../run/spend.ts";
 
 const REMEMBERED_SEGMENTS = 50;

@@ -1,7 +1,7 @@
 import { assign, setup, type SnapshotFrom } from "xstate";
 import type { RunEvent } from "../../schemas/events/run.ts";
 import type { Liveness } from "../../schemas/run.ts";
-import { type Fold, foldOf } from "../fold.ts";
+import { type Fold, foldOf } from "../fold/fold.ts";
 import { emptyLoopGuard, evolveLoopGuard, isLooping, type LoopGuard } from "./loop-guard.ts";
 
 /** Failing calls are part of ordinary work, and each change of liveness is published, so a few change nothing. */

@@ -4,7 +4,7 @@ import type { Entity } from "../../schemas/events/entities.ts";
 import type { OrchestrationEvent, Proposal, TicketOutcome } from "../../schemas/events/orchestration.ts";
 import { OrchestrationReport, type OrchestrationStatus } from "../../schemas/orchestration.ts";
 import { deriveId } from "../derive-id.ts";
-import { type Plain, plainFoldOf } from "../plain-fold.ts";
+import { type Plain, plainFoldOf } from "../fold/plain-fold.ts";
 
 interface OrchestrationContext {
   proposal?: Proposal;

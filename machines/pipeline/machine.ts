@@ -1,7 +1,7 @@
 import { assign, setup, type SnapshotFrom } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { PipelineEvent } from "../../schemas/events/pipeline.ts";
-import { foldOf } from "../fold.ts";
+import { foldOf } from "../fold/fold.ts";
 import { emptyContext, type PipelineContext } from "./context.ts";
 import { changesFor } from "./updates.ts";
 

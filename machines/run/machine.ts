@@ -1,7 +1,7 @@
 import { setup, type SnapshotFrom } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
-import { assignQuickly, foldOf } from "../fold.ts";
+import { assignQuickly, foldOf } from "../fold/fold.ts";
 import { emptyContext, type RunContext } from "./context.ts";
 import { openPushes } from "./held-pushes.ts";
 import { changesFor } from "./updates.ts";

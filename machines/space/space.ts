@@ -1,7 +1,7 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
 import type { Author, NewSpaceEvent, SpaceMessage, SpaceOptions, WorkOrder } from "../../schemas/events/space.ts";
-import { decideInTurn } from "../in-turn.ts";
+import { decideInTurn } from "../fold/in-turn.ts";
 import { lastChars } from "../text/cut.ts";
 import { allWork, currentChain, isFinished, type RecentMessage, type Space, type Work } from "./state.ts";
 

@@ -2,8 +2,8 @@ import { assign, setup } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { NewTicketEvent, TicketEvent } from "../../schemas/events/ticket.ts";
 import { Ticket, TicketStatus } from "../../schemas/ticket.ts";
-import { decideInTurn } from "../in-turn.ts";
-import { type Plain, plainFoldOf } from "../plain-fold.ts";
+import { decideInTurn } from "../fold/in-turn.ts";
+import { type Plain, plainFoldOf } from "../fold/plain-fold.ts";
 import { changesFor, emptyTicket, type TicketContext } from "./context.ts";
 
 const note = { actions: "note" } as const;

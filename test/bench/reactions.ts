@@ -12,7 +12,7 @@ import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts
 import { built } from "./built.ts";
 
 const { startRuntime } = await built<typeof import("../../services/runtime.ts")>("services/runtime");
-const { sendMessage } = await built<typeof import("../../services/edges/api/send-message.ts")>(
+const { sendMessage } = await built<typeof import("../../services/edges/api/actions/send-message.ts")>(
   "services/edges/api/send-message",
 );
 

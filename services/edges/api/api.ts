@@ -5,9 +5,9 @@ import { finishesWithin } from "../../../infra/async/pause.ts";
 import type { Service } from "../../../infra/async/service.ts";
 import { type ApiEntry, registerApi } from "../../../infra/local/api-registry.ts";
 import type { Platform } from "../../../infra/platform.ts";
-import { createApp } from "./app.ts";
+import { createApp } from "./http/app.ts";
+import { listen } from "./http/listen.ts";
 import { downWhenIdle } from "./idle.ts";
-import { listen } from "./listen.ts";
 
 const DEFAULT_PORT = 7846;
 const LAST_ANSWERS_MS = 1000;

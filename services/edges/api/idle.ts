@@ -2,7 +2,7 @@ import type { Server } from "node:http";
 import { pause } from "../../../infra/async/pause.ts";
 import { queueDepths } from "../../../infra/nats/lag.ts";
 import type { Platform } from "../../../infra/platform.ts";
-import { isAnyTimerAwaited } from "./awaited-timers.ts";
+import { isAnyTimerAwaited } from "./queries/awaited-timers.ts";
 
 const CHECKS_PER_PERIOD = 30;
 

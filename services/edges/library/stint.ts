@@ -9,8 +9,8 @@ import { accepted } from "../../../schemas/explain.ts";
 import type { Model } from "../../../schemas/model.ts";
 import { ModelName } from "../../../schemas/settings/model.ts";
 import { builtInTools, type Runtime, startRuntime, type Tool } from "../../runtime.ts";
-import { findRun } from "../api/find-run.ts";
-import { sendMessage } from "../api/send-message.ts";
+import { sendMessage } from "../api/actions/send-message.ts";
+import { findRun } from "../api/queries/find-run.ts";
 import { StintClient } from "../client/client.ts";
 import { type Ending, Endings } from "./endings.ts";
 

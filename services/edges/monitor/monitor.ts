@@ -8,7 +8,7 @@ import { digestOf, matches } from "../../../infra/credentials/tokens.ts";
 import { ownerToken } from "../../../infra/local/api-registry.ts";
 import { version } from "../../../infra/version.ts";
 import type { Runtime } from "../../runtime.ts";
-import { listen } from "../api/listen.ts";
+import { listen } from "../api/http/listen.ts";
 import { storeMetrics } from "./store-metrics.ts";
 
 /** Under the one second that Kubernetes gives a probe by default. */

@@ -3,7 +3,7 @@ import { finishesWithin } from "../../../infra/async/pause.ts";
 import { journalEnds, queueDepths, relayLag } from "../../../infra/nats/lag.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { COUNTERS, RUN_LABELS } from "../../../schemas/metrics.ts";
-import { projectionProgress } from "../api/read-models.ts";
+import { projectionProgress } from "../api/queries/read-models.ts";
 
 /** Well inside Prometheus's default time-out, so that a store that is away does not take the other figures with it. */
 const ANSWER_WITHIN_MS = 4000;

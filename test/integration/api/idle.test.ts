@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isAnyTimerAwaited } from "../../../services/edges/api/awaited-timers.ts";
+import { isAnyTimerAwaited } from "../../../services/edges/api/queries/awaited-timers.ts";
 import { bash, useStint } from "../../support/stint.ts";
 
 const stint = useStint();

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { isStoreFull } from "../../../infra/nats/outages.ts";
-import { runChecks } from "../../../services/edges/api/checks.ts";
+import { runChecks } from "../../../services/edges/api/queries/checks.ts";
 import { startNats } from "../../support/servers.ts";
 import { gate } from "../../support/stint.ts";
 import { append, count, test, timerSet, until } from "./support.ts";

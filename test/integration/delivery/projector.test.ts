@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Service } from "../../../infra/async/service.ts";
 import { migrate, recreateTables } from "../../../infra/postgres/migrations.ts";
 import { type Projection, startProjections } from "../../../infra/postgres/projection.ts";
-import { projectionProgress } from "../../../services/edges/api/read-models.ts";
+import { projectionProgress } from "../../../services/edges/api/queries/read-models.ts";
 import { runsProjection } from "../../../services/projector/runs.ts";
 import { startPglite, startPostgresCluster, type TestServer } from "../../support/servers.ts";
 import { bash, TestStint } from "../../support/stint.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
-import { syncWorkspace } from "../../../services/edges/api/open-space.ts";
+import { syncWorkspace } from "../../../services/edges/api/actions/open-space.ts";
 import { bash, call, gate, scripted, useStint } from "../../support/stint.ts";
 import { serve } from "../models/support.ts";
 

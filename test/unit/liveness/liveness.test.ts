@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { foldOf } from "../../../machines/fold.ts";
+import { foldOf } from "../../../machines/fold/fold.ts";
 import { endingLiveness } from "../../../machines/liveness/ending.ts";
 import { livenessFold, livenessMachine, livenessOf } from "../../../machines/liveness/liveness.ts";
 import type { RunEvent } from "../../../schemas/events/run.ts";

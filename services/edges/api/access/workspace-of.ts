@@ -2,8 +2,8 @@ import type { Platform } from "../../../../infra/platform.ts";
 import { runThatAsked } from "../../../../machines/run/approval.ts";
 import type { ScopeField } from "../../../../schemas/api/rights.ts";
 import type { EntityKind } from "../../../../schemas/events/entities.ts";
-import { orderedRun } from "../find-run.ts";
-import { queryReadModels } from "../read-models.ts";
+import { orderedRun } from "../queries/find-run.ts";
+import { queryReadModels } from "../queries/read-models.ts";
 
 type Lookup = (platform: Platform, id: string) => Promise<string | undefined>;
 

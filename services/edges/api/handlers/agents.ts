@@ -7,9 +7,9 @@ import { findAgent, layerFor, settingsInEffect } from "../../../../machines/work
 import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
 import type { agentRoutes, AgentStanding, RosterEntry } from "../../../../schemas/api/agents.ts";
 import type { NewStandingEvent } from "../../../../schemas/events/standing.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
-import { describeStanding, readRoster, watchRoster } from "../roster.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import { describeStanding, readRoster, watchRoster } from "../queries/roster.ts";
+import type { Handlers } from "./handler.ts";
 
 /** Matches no model's profile. */
 const NO_MODEL = "none/chosen";

@@ -1,5 +1,4 @@
 import type { RouteName } from "../../../../schemas/api/routes.ts";
-import type { Handlers } from "../handler.ts";
 import { agentHandlers } from "./agents.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { authHandlers } from "./auth.ts";
@@ -9,6 +8,7 @@ import { configHandlers } from "./config.ts";
 import { followUpHandlers } from "./follow-ups.ts";
 import { goalHandlers } from "./goals.ts";
 import { guardrailHandlers } from "./guardrails.ts";
+import type { Handlers } from "./handler.ts";
 import { noticeHandlers } from "./notices.ts";
 import { orchestrationHandlers } from "./orchestrations.ts";
 import { pipelineHandlers } from "./pipelines.ts";

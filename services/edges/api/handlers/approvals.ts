@@ -7,8 +7,8 @@ import type { ApprovalRecord, approvalRoutes } from "../../../../schemas/api/app
 import { StintError } from "../../../../schemas/errors.ts";
 import type { ApprovalAnswer } from "../../../../schemas/events/approval.ts";
 import type { EntityRef } from "../../../../schemas/events/entities.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const approvalHandlers: Handlers<keyof typeof approvalRoutes> = {
   async "GET /v1/approvals"({ query: { workspace, status, correlationId, limit, before } }, { platform }) {

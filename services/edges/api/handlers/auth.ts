@@ -1,6 +1,6 @@
 import type { authRoutes } from "../../../../schemas/api/auth.ts";
 import { StintError } from "../../../../schemas/errors.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers } from "./handler.ts";
 
 export const authHandlers: Handlers<keyof typeof authRoutes> = {
   "GET /v1/credentials": async (_input, { platform }) => ({ credentials: await platform.credentials.host.list() }),

@@ -3,7 +3,7 @@ import { addMonths, monthOf } from "../../../../machines/budget/month.ts";
 import { reportMonth } from "../../../../machines/budget/report.ts";
 import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
 import type { budgetRoutes } from "../../../../schemas/api/budgets.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers } from "./handler.ts";
 
 export const budgetHandlers: Handlers<keyof typeof budgetRoutes> = {
   async "GET /v1/workspaces/{workspace}/budget"({ params: { workspace }, query }, { platform: { entities } }) {

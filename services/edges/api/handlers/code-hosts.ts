@@ -1,6 +1,6 @@
 import type { codeHostRoutes } from "../../../../schemas/api/code-hosts.ts";
 import { CodeHostSummary } from "../../../../schemas/code-host.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers } from "./handler.ts";
 
 export const codeHostHandlers: Handlers<keyof typeof codeHostRoutes> = {
   "GET /v1/code-hosts": async (_input, { platform }) => ({

@@ -9,8 +9,8 @@ import {
 } from "../../../../machines/workspace/workspace.ts";
 import type { configRoutes, SettingChange } from "../../../../schemas/api/config.ts";
 import { StintError } from "../../../../schemas/errors.ts";
-import type { Handlers } from "../handler.ts";
-import { syncWorkspace } from "../open-space.ts";
+import { syncWorkspace } from "../actions/open-space.ts";
+import type { Handlers } from "./handler.ts";
 
 export const configHandlers: Handlers<keyof typeof configRoutes> = {
   async "GET /v1/workspaces/{workspace}/config"({ params: { workspace } }, { platform }) {

@@ -5,8 +5,8 @@ import type { followUpRoutes } from "../../../../schemas/api/follow-ups.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { FollowUp } from "../../../../schemas/follow-up.ts";
 import { pageOfStates } from "../../../common/entity-pages.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const followUpHandlers: Handlers<keyof typeof followUpRoutes> = {
   async "GET /v1/follow-ups"({ query: { workspace, limit, before } }, { platform }) {

@@ -6,8 +6,8 @@ import { StintError } from "../../../../schemas/errors.ts";
 import type { NewGoalEvent } from "../../../../schemas/events/goal.ts";
 import type { Goal } from "../../../../schemas/goal.ts";
 import { pageOfStates } from "../../../common/entity-pages.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const goalHandlers: Handlers<keyof typeof goalRoutes> = {
   async "GET /v1/goals"({ query: { limit, before, ...where } }, { platform }) {

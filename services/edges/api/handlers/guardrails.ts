@@ -6,8 +6,8 @@ import { spaceEntity } from "../../../../machines/space/space.ts";
 import { findAgent, layerFor } from "../../../../machines/workspace/agents.ts";
 import type { guardrailRoutes } from "../../../../schemas/api/guardrails.ts";
 import { privateFoldersOf, scratchFolderOf } from "../../../common/folders.ts";
-import type { Handlers } from "../handler.ts";
-import { syncWorkspace } from "../open-space.ts";
+import { syncWorkspace } from "../actions/open-space.ts";
+import type { Handlers } from "./handler.ts";
 
 /** Stands for the ids of a space and a run that do not exist yet. */
 const NEXT = "next";

@@ -8,8 +8,8 @@ import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
 import type { ListedNotice, noticeRoutes } from "../../../../schemas/api/notices.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import type { Delivery, Notice } from "../../../../schemas/events/delivery.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 type Notices = SelectQueryBuilder<Tables, "stint_notices", object>;
 

@@ -5,8 +5,8 @@ import type { orchestrationRoutes } from "../../../../schemas/api/orchestrations
 import { StintError } from "../../../../schemas/errors.ts";
 import type { OrchestrationReport } from "../../../../schemas/orchestration.ts";
 import { pageOfStates } from "../../../common/entity-pages.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const orchestrationHandlers: Handlers<keyof typeof orchestrationRoutes> = {
   async "GET /v1/orchestrations"({ query: { limit, before, ...where } }, { platform }) {

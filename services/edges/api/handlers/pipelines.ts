@@ -10,9 +10,9 @@ import type { PipelineProgress, pipelineRoutes } from "../../../../schemas/api/p
 import { StintError } from "../../../../schemas/errors.ts";
 import type { PipelineRunLog } from "../../../../schemas/pipeline.ts";
 import { updatePipelineRun } from "../../../common/pipeline-runs.ts";
-import type { Emit, Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
-import { findPipelineRun, reportOrRefuse, startByHand, withCallersKey } from "../start-pipeline.ts";
+import { findPipelineRun, reportOrRefuse, startByHand, withCallersKey } from "../actions/start-pipeline.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Emit, Handlers } from "./handler.ts";
 
 export const pipelineHandlers: Handlers<keyof typeof pipelineRoutes> = {
   async "GET /v1/workspaces/{workspace}/pipelines"({ params: { workspace } }, { platform: { entities } }) {

@@ -14,12 +14,12 @@ import { ticketMachine } from "../../../../machines/ticket/machine.ts";
 import type { replayRoutes } from "../../../../schemas/api/replay.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { storedJournals } from "../../../common/journals.ts";
-import type { Emit, Handlers } from "../handler.ts";
 import { changesIn } from "../replay/changes.ts";
 import { exportChain } from "../replay/export-chain.ts";
 import { forkRun } from "../replay/fork-run.ts";
 import { readPublicEvents, typesIn } from "../replay/public-events.ts";
 import { chainOf, openReplay } from "../replay/replays.ts";
+import type { Emit, Handlers } from "./handler.ts";
 
 const MACHINES = {
   run: runMachine,

@@ -14,10 +14,10 @@ import type { WorkOrder } from "../../../../schemas/events/space.ts";
 import type { RunRequest } from "../../../../schemas/run.ts";
 import { withKey } from "../../../common/sponsors.ts";
 import { type Assigning, changeTicket } from "../../../common/tickets.ts";
-import { describeStart } from "../describe-start.ts";
-import { findRun } from "../find-run.ts";
-import type { Handlers } from "../handler.ts";
-import { lend } from "../lend.ts";
+import { lend } from "../actions/lend.ts";
+import { describeStart } from "../queries/describe-start.ts";
+import { findRun } from "../queries/find-run.ts";
+import type { Handlers } from "./handler.ts";
 
 const SETTLING_MS = 2000;
 

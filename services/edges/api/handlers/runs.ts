@@ -10,12 +10,12 @@ import type { runRoutes } from "../../../../schemas/api/runs.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import type { RunCommand } from "../../../../schemas/events/run.ts";
 import type { RunLog } from "../../../../schemas/run.ts";
-import { describeStart } from "../describe-start.ts";
-import { checkRunExists, familyOf, findRun, reportRun } from "../find-run.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
-import { sendMessage } from "../send-message.ts";
-import { streamChain } from "../stream-chain.ts";
+import { sendMessage } from "../actions/send-message.ts";
+import { describeStart } from "../queries/describe-start.ts";
+import { checkRunExists, familyOf, findRun, reportRun } from "../queries/find-run.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import { streamChain } from "../queries/stream-chain.ts";
+import type { Handlers } from "./handler.ts";
 
 export const runHandlers: Handlers<keyof typeof runRoutes> = {
   "POST /v1/runs": async ({ body }, { platform }) =>

@@ -2,9 +2,9 @@ import { requestDown } from "../../../../infra/nats/down.ts";
 import { recreateTables } from "../../../../infra/postgres/migrations.ts";
 import { version } from "../../../../infra/version.ts";
 import type { serverRoutes } from "../../../../schemas/api/server.ts";
-import { runChecks } from "../checks.ts";
-import type { Handlers } from "../handler.ts";
-import { rebuildProgress, whenReachable } from "../read-models.ts";
+import { runChecks } from "../queries/checks.ts";
+import { rebuildProgress, whenReachable } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const serverHandlers: Handlers<keyof typeof serverRoutes> = {
   "GET /v1/server": async () => ({ version, pid: process.pid }),

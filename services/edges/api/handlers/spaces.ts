@@ -9,11 +9,11 @@ import type { spaceRoutes, SpaceSummary } from "../../../../schemas/api/spaces.t
 import type { Fact } from "../../../../schemas/events/memory.ts";
 import { SpaceOptions } from "../../../../schemas/events/space.ts";
 import { messagesAfter, pageOfMessages } from "../../../common/messages.ts";
-import { changeSpace, findSpace, findTaker, viewOf } from "../find-space.ts";
-import type { Handlers } from "../handler.ts";
-import { openSpace, syncWorkspace } from "../open-space.ts";
-import { queryReadModels } from "../read-models.ts";
-import { handSpaceBack, takeSpaceOver } from "../take-over.ts";
+import { openSpace, syncWorkspace } from "../actions/open-space.ts";
+import { handSpaceBack, takeSpaceOver } from "../actions/take-over.ts";
+import { changeSpace, findSpace, findTaker, viewOf } from "../queries/find-space.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 export const spaceHandlers: Handlers<keyof typeof spaceRoutes> = {
   async "GET /v1/spaces"({ query: { workspace, deleted, limit, before } }, { platform }) {

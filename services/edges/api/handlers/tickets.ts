@@ -14,10 +14,10 @@ import type { Ticket } from "../../../../schemas/ticket.ts";
 import { pageOfStates } from "../../../common/entity-pages.ts";
 import { placeFor } from "../../../common/places.ts";
 import { type Assigning, type Change, changeTicket, createTicket, findTicket } from "../../../common/tickets.ts";
-import type { Handlers } from "../handler.ts";
-import { lend, personCalled } from "../lend.ts";
-import { openSpace, syncWorkspace } from "../open-space.ts";
-import { queryReadModels } from "../read-models.ts";
+import { lend, personCalled } from "../actions/lend.ts";
+import { openSpace, syncWorkspace } from "../actions/open-space.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 type Creation = ParsedInput<"POST /v1/tickets">["body"];
 

@@ -3,8 +3,8 @@ import type { Platform } from "../../../../infra/platform.ts";
 import { Holder, UserName } from "../../../../schemas/access.ts";
 import type { tokenRoutes } from "../../../../schemas/api/tokens.ts";
 import { StintError } from "../../../../schemas/errors.ts";
-import type { Handlers } from "../handler.ts";
-import { queryReadModels } from "../read-models.ts";
+import { queryReadModels } from "../queries/read-models.ts";
+import type { Handlers } from "./handler.ts";
 
 const SIGN_IN_DAYS = 1;
 

@@ -16,7 +16,7 @@ import { StintError } from "../../../../schemas/errors.ts";
 import type { WorkOrder } from "../../../../schemas/events/space.ts";
 import type { Place } from "../../../../schemas/run.ts";
 import { privateFoldersOf, scratchFolderOf } from "../../../common/folders.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers } from "./handler.ts";
 
 type Existing = Space & { workspace: string; place: Place };
 

@@ -14,8 +14,9 @@ import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
 import type { Ask } from "../../../../schemas/events/work.ts";
 import { resolveOrder } from "../../../common/orders.ts";
 import { spaceFolder } from "../../../common/places.ts";
-import { describeStart } from "../describe-start.ts";
-import { findEarlier, outcomeOf, store } from "../send-message.ts";
+import { findEarlier, outcomeOf } from "../actions/send-message.ts";
+import { storePost } from "../actions/store-post.ts";
+import { describeStart } from "../queries/describe-start.ts";
 import { openReplay } from "./replays.ts";
 
 /** Starts a fork in a space of its own. The files are ready before this resolves, and its worker takes the conversation. */
@@ -59,6 +60,6 @@ export async function forkRun(platform: Platform, originalId: string, fork: Fork
     message: { messageId, spaceId, author: { kind: "person", name: author }, text: ask.task },
     at: new Date().toISOString(),
   } as const;
-  const stored = await store(platform, { ...post, order, asks: [] }, fork);
+  const stored = await storePost(platform, { ...post, order, asks: [] }, fork);
   return describeStart(platform, workspace, { spaceId, ...outcomeOf(stored, order) });
 }

@@ -5,7 +5,7 @@ import { Replay } from "../../../../machines/replay/replay.ts";
 import { firstRunIdOf } from "../../../../machines/run/continuation.ts";
 import type { Timeline } from "../../../../schemas/replay.ts";
 import { storedJournals } from "../../../common/journals.ts";
-import { findRun } from "../find-run.ts";
+import { findRun } from "../queries/find-run.ts";
 
 const CACHE = { maxSize: 256 * 2 ** 20, ttl: 10 * 60_000, ttlAutopurge: true };
 

@@ -1,14 +1,14 @@
-import { becomesTrueWithin } from "../../../infra/async/pause.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { openWorktree } from "../../../infra/worktrees/manifest.ts";
-import { runSummaryEntity } from "../../../machines/run/report.ts";
-import { hasEnded } from "../../../machines/run/run-log.ts";
-import { type ExistingSpace, existing } from "../../../machines/space/dispatch.ts";
-import { spaceEntity } from "../../../machines/space/space.ts";
-import { allWork, currentChain, type Space, type Taker, takerOf } from "../../../machines/space/state.ts";
-import type { SpaceView } from "../../../schemas/api/spaces.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import type { NewSpaceEvent } from "../../../schemas/events/space.ts";
+import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { openWorktree } from "../../../../infra/worktrees/manifest.ts";
+import { runSummaryEntity } from "../../../../machines/run/report.ts";
+import { hasEnded } from "../../../../machines/run/run-log.ts";
+import { type ExistingSpace, existing } from "../../../../machines/space/dispatch.ts";
+import { spaceEntity } from "../../../../machines/space/space.ts";
+import { allWork, currentChain, type Space, type Taker, takerOf } from "../../../../machines/space/state.ts";
+import type { SpaceView } from "../../../../schemas/api/spaces.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import type { NewSpaceEvent } from "../../../../schemas/events/space.ts";
 
 const HANDING_ON_MS = 5000;
 

@@ -1,11 +1,11 @@
-import { newId } from "../../../infra/new-id.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { checkOnHarness } from "../../../machines/adapters/support.ts";
-import { type Command, editTodo, renderTodo } from "../../../machines/space/commands.ts";
-import { enter, type SpaceCreated, switchMode } from "../../../machines/space/post.ts";
-import { inTurn, spaceEntity } from "../../../machines/space/space.ts";
-import { allWork, currentChain, type Space } from "../../../machines/space/state.ts";
-import type { NewSpaceEvent } from "../../../schemas/events/space.ts";
+import { newId } from "../../../../infra/new-id.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { checkOnHarness } from "../../../../machines/adapters/support.ts";
+import { type Command, editTodo, renderTodo } from "../../../../machines/space/commands.ts";
+import { enter, type SpaceCreated, switchMode } from "../../../../machines/space/post.ts";
+import { inTurn, spaceEntity } from "../../../../machines/space/space.ts";
+import { allWork, currentChain, type Space } from "../../../../machines/space/state.ts";
+import type { NewSpaceEvent } from "../../../../schemas/events/space.ts";
 
 /** Carries out a command that is neither stored as a message nor sent to an agent. Returns what to tell the person. */
 export async function runSpaceCommand(

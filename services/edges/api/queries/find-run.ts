@@ -1,9 +1,9 @@
 import { sql } from "kysely";
-import type { Platform } from "../../../infra/platform.ts";
-import { reportOn, type RunSummary, runSummaryEntity } from "../../../machines/run/report.ts";
-import type { RunReport } from "../../../schemas/api/runs.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import type { RunLog } from "../../../schemas/run.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { reportOn, type RunSummary, runSummaryEntity } from "../../../../machines/run/report.ts";
+import type { RunReport } from "../../../../schemas/api/runs.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import type { RunLog } from "../../../../schemas/run.ts";
 import { queryReadModels } from "./read-models.ts";
 
 /** From the journal, so it is exact and works while Postgres is down. */

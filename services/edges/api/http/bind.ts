@@ -1,16 +1,16 @@
 import type { Context, Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { z } from "zod";
-import { finishesWithin } from "../../../infra/async/pause.ts";
-import { actingAs, type Platform } from "../../../infra/platform.ts";
-import { UserName } from "../../../schemas/access.ts";
-import type { Route } from "../../../schemas/api/route.ts";
-import { type RouteName, routes } from "../../../schemas/api/routes.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import { accepted } from "../../../schemas/explain.ts";
-import type { Authenticator, Caller } from "./access/authenticate.ts";
-import { checkRight, confine, type Input } from "./access/authorise.ts";
-import type { Call, Emit, Handlers } from "./handler.ts";
+import { finishesWithin } from "../../../../infra/async/pause.ts";
+import { actingAs, type Platform } from "../../../../infra/platform.ts";
+import { UserName } from "../../../../schemas/access.ts";
+import type { Route } from "../../../../schemas/api/route.ts";
+import { type RouteName, routes } from "../../../../schemas/api/routes.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import { accepted } from "../../../../schemas/explain.ts";
+import type { Authenticator, Caller } from "../access/authenticate.ts";
+import { checkRight, confine, type Input } from "../access/authorise.ts";
+import type { Call, Emit, Handlers } from "../handlers/handler.ts";
 
 /** Everything behind the API waits out outages, but a caller is owed an answer. */
 const ANSWER_WITHIN_MS = 30_000;

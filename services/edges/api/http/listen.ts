@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { messageOf, StintError } from "../../../schemas/errors.ts";
+import { messageOf, StintError } from "../../../../schemas/errors.ts";
 
 /** Gives the URL that reaches the server from this host. `option` is the one that chose the port. */
 export async function listen(server: Server, host: string, port: number, option: string): Promise<string> {

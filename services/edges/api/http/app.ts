@@ -2,13 +2,13 @@ import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { Platform } from "../../../infra/platform.ts";
-import { type ErrorKind, StintError } from "../../../schemas/errors.ts";
-import { Authenticator } from "./access/authenticate.ts";
-import { sameSiteOnly } from "./access/same-site.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { type ErrorKind, StintError } from "../../../../schemas/errors.ts";
+import { Authenticator } from "../access/authenticate.ts";
+import { sameSiteOnly } from "../access/same-site.ts";
+import { handlers } from "../handlers/all.ts";
 import { type App, bindRoutes } from "./bind.ts";
 import { serveConsole } from "./console.ts";
-import { handlers } from "./handlers/all.ts";
 import { openApiDocument } from "./openapi.ts";
 import { bindPipelineHooks } from "./pipeline-hooks.ts";
 

@@ -1,11 +1,11 @@
-import { Lanes } from "../../../infra/async/lanes.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { spendAfter, streamItemsOf } from "../../../machines/run/stream-items.ts";
-import type { StreamItem } from "../../../schemas/api/stream.ts";
-import type { RunData, RunEvent } from "../../../schemas/events/run.ts";
-import { LiveDelta, liveSubject } from "../../../schemas/live.ts";
-import type { Spend } from "../../../schemas/usage.ts";
-import type { Emit } from "./handler.ts";
+import { Lanes } from "../../../../infra/async/lanes.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { spendAfter, streamItemsOf } from "../../../../machines/run/stream-items.ts";
+import type { StreamItem } from "../../../../schemas/api/stream.ts";
+import type { RunData, RunEvent } from "../../../../schemas/events/run.ts";
+import { LiveDelta, liveSubject } from "../../../../schemas/live.ts";
+import type { Spend } from "../../../../schemas/usage.ts";
+import type { Emit } from "../handlers/handler.ts";
 
 /** Live pieces are only a preview, so a viewer that cannot keep up loses them and nothing else. */
 const MAX_WAITING_PIECES = 200;

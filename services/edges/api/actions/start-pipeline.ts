@@ -1,17 +1,17 @@
-import { newId } from "../../../infra/new-id.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { deriveId } from "../../../machines/derive-id.ts";
-import { faultInInputs, findPipeline } from "../../../machines/pipeline/definition.ts";
-import { isOpen, pipelineEntity, type PipelineRun } from "../../../machines/pipeline/machine.ts";
-import { isTooDeep } from "../../../machines/pipeline/output.ts";
-import { reportOnPipeline } from "../../../machines/pipeline/report.ts";
-import { MAX_INPUT_BYTES } from "../../../schemas/api/pipelines.ts";
-import type { ParsedInput } from "../../../schemas/api/routes.ts";
-import type { CallerCredentials } from "../../../schemas/credentials.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import type { PipelineReport } from "../../../schemas/pipeline.ts";
-import { requestForPipeline, startPipelineRun } from "../../common/pipeline-runs.ts";
-import { copyFor } from "../../common/places.ts";
+import { newId } from "../../../../infra/new-id.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { deriveId } from "../../../../machines/derive-id.ts";
+import { faultInInputs, findPipeline } from "../../../../machines/pipeline/definition.ts";
+import { isOpen, pipelineEntity, type PipelineRun } from "../../../../machines/pipeline/machine.ts";
+import { isTooDeep } from "../../../../machines/pipeline/output.ts";
+import { reportOnPipeline } from "../../../../machines/pipeline/report.ts";
+import { MAX_INPUT_BYTES } from "../../../../schemas/api/pipelines.ts";
+import type { ParsedInput } from "../../../../schemas/api/routes.ts";
+import type { CallerCredentials } from "../../../../schemas/credentials.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import type { PipelineReport } from "../../../../schemas/pipeline.ts";
+import { requestForPipeline, startPipelineRun } from "../../../common/pipeline-runs.ts";
+import { copyFor } from "../../../common/places.ts";
 import { syncWorkspace } from "./open-space.ts";
 
 export function reportOrRefuse(run: PipelineRun, id: string): PipelineReport {

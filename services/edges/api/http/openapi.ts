@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { version } from "../../../infra/version.ts";
-import type { Route } from "../../../schemas/api/route.ts";
-import { routes } from "../../../schemas/api/routes.ts";
-import { Name } from "../../../schemas/names.ts";
+import { version } from "../../../../infra/version.ts";
+import type { Route } from "../../../../schemas/api/route.ts";
+import { routes } from "../../../../schemas/api/routes.ts";
+import { Name } from "../../../../schemas/names.ts";
 
 const Failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 

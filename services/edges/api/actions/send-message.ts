@@ -1,23 +1,22 @@
-import { becomesTrueWithin } from "../../../infra/async/pause.ts";
-import { newId } from "../../../infra/new-id.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { deriveId } from "../../../machines/derive-id.ts";
-import { runSummaryEntity } from "../../../machines/run/report.ts";
-import { hasEnded } from "../../../machines/run/run-log.ts";
-import { parseCommand } from "../../../machines/space/commands.ts";
-import { keysInUse } from "../../../machines/space/keys.ts";
-import { mentionsIn } from "../../../machines/space/mentions.ts";
-import { goalOf, type Post, postMessage } from "../../../machines/space/post.ts";
-import { spaceEntity } from "../../../machines/space/space.ts";
-import { currentChain, openOrders, type Space, takerOf } from "../../../machines/space/state.ts";
-import type { StartRun } from "../../../schemas/api/runs.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import type { WorkOrder } from "../../../schemas/events/space.ts";
-import type { Ask } from "../../../schemas/events/work.ts";
-import { startGoal } from "../../common/goals.ts";
-import { resolveOrder } from "../../common/orders.ts";
+import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
+import { newId } from "../../../../infra/new-id.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { deriveId } from "../../../../machines/derive-id.ts";
+import { runSummaryEntity } from "../../../../machines/run/report.ts";
+import { hasEnded } from "../../../../machines/run/run-log.ts";
+import { parseCommand } from "../../../../machines/space/commands.ts";
+import { mentionsIn } from "../../../../machines/space/mentions.ts";
+import { goalOf, type Post } from "../../../../machines/space/post.ts";
+import { spaceEntity } from "../../../../machines/space/space.ts";
+import { currentChain, openOrders, type Space, takerOf } from "../../../../machines/space/state.ts";
+import type { StartRun } from "../../../../schemas/api/runs.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import type { WorkOrder } from "../../../../schemas/events/space.ts";
+import type { Ask } from "../../../../schemas/events/work.ts";
+import { resolveOrder } from "../../../common/orders.ts";
 import { openSpace, syncWorkspace } from "./open-space.ts";
 import { runSpaceCommand } from "./space-commands.ts";
+import { storePost } from "./store-post.ts";
 
 const CLOSING_MS = 1000;
 
@@ -104,7 +103,7 @@ export async function sendMessage(platform: Platform, request: StartRun): Promis
     goal,
     at: new Date().toISOString(),
   };
-  const space = await store(platform, post, request);
+  const space = await storePost(platform, post, request);
   return goal
     ? { outcome: "goal", spaceId, goalId: goal.goalId, runId, order }
     : { spaceId, ...outcomeOf(space, order) };
@@ -119,25 +118,6 @@ export async function findEarlier(
   if (log && log.workspace !== workspace)
     throw new StintError("conflict", "run_id_taken", `The run id ${runId} is taken. Choose another.`);
   return log && { outcome: "existed", runId, spaceId: log.spaceId };
-}
-
-/** The caller's key is kept first, since a worker may need it the moment that the message is stored. */
-export async function store(platform: Platform, post: Post, request: Pick<StartRun, "credentials">): Promise<Space> {
-  const { entities, credentials, store: nats } = platform;
-  const { workspace, order, message, goal } = post;
-  const keyId = newId("key");
-  const credentialRef = await nats.outages.waitOut(() => credentials.keepCaller(keyId, request.credentials ?? {}));
-  let space: Space | undefined;
-  try {
-    space = await entities.update(spaceEntity, message.spaceId, { workspace, correlationId: order.runId }, (now) =>
-      postMessage(now, post, credentialRef),
-    );
-    if (goal) await startGoal(platform, { ...goal, credentialRef }, { workspace, correlationId: order.runId });
-    return space;
-  } finally {
-    const isInUse = space && (goal !== undefined || keysInUse(space).includes(keyId));
-    if (credentialRef && !isInUse) await nats.outages.waitOut(() => credentials.forgetCaller(credentialRef));
-  }
 }
 
 export function outcomeOf(space: Space, { runId, agent }: WorkOrder): Reached {

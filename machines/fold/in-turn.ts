@@ -1,4 +1,4 @@
-import type { Dated } from "../schemas/events/catalogue.ts";
+import type { Dated } from "../../schemas/events/catalogue.ts";
 
 /**
  * Makes decisions one after another, each on the state that those before it leave. They share one commit, and so

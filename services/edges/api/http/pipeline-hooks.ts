@@ -2,16 +2,16 @@ import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { Webhook } from "standardwebhooks";
-import type { Platform } from "../../../infra/platform.ts";
-import { deriveId } from "../../../machines/derive-id.ts";
-import { own } from "../../../machines/pipeline/definition.ts";
-import { isTooDeep } from "../../../machines/pipeline/output.ts";
-import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
-import { MAX_INPUT_BYTES } from "../../../schemas/api/pipelines.ts";
-import { messageOf, StintError } from "../../../schemas/errors.ts";
-import { Name } from "../../../schemas/names.ts";
-import type { Trigger } from "../../../schemas/settings/pipelines.ts";
-import { passesFilter, requestForPipeline, startPipelineRun } from "../../common/pipeline-runs.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { deriveId } from "../../../../machines/derive-id.ts";
+import { own } from "../../../../machines/pipeline/definition.ts";
+import { isTooDeep } from "../../../../machines/pipeline/output.ts";
+import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
+import { MAX_INPUT_BYTES } from "../../../../schemas/api/pipelines.ts";
+import { messageOf, StintError } from "../../../../schemas/errors.ts";
+import { Name } from "../../../../schemas/names.ts";
+import type { Trigger } from "../../../../schemas/settings/pipelines.ts";
+import { passesFilter, requestForPipeline, startPipelineRun } from "../../../common/pipeline-runs.ts";
 import type { App } from "./bind.ts";
 
 /** Webhook triggers. A Standard Webhooks signature stands in for the token, so this goes before the app's guards. */

@@ -1,12 +1,12 @@
-import { newId } from "../../../infra/new-id.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { changedSinceCheckpoint, writtenSince } from "../../../infra/worktrees/changes-since.ts";
-import { takeCheckpoint } from "../../../infra/worktrees/checkpoint.ts";
-import type { ExistingSpace } from "../../../machines/space/dispatch.ts";
-import { describeHandBack, handBack, takeOver } from "../../../machines/space/take-over.ts";
-import type { SpaceView } from "../../../schemas/api/spaces.ts";
-import type { FileChange } from "../../../schemas/worktree.ts";
-import { changeSpace, findSpace } from "./find-space.ts";
+import { newId } from "../../../../infra/new-id.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { changedSinceCheckpoint, writtenSince } from "../../../../infra/worktrees/changes-since.ts";
+import { takeCheckpoint } from "../../../../infra/worktrees/checkpoint.ts";
+import type { ExistingSpace } from "../../../../machines/space/dispatch.ts";
+import { describeHandBack, handBack, takeOver } from "../../../../machines/space/take-over.ts";
+import type { SpaceView } from "../../../../schemas/api/spaces.ts";
+import type { FileChange } from "../../../../schemas/worktree.ts";
+import { changeSpace, findSpace } from "../queries/find-space.ts";
 
 export async function takeSpaceOver(platform: Platform, spaceId: string, by: string): Promise<SpaceView> {
   const { workspace, place } = await findSpace(platform, spaceId);

@@ -1,11 +1,11 @@
-import type { Platform } from "../../../infra/platform.ts";
-import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
-import type { Caller } from "../../../schemas/api/tickets.ts";
-import type { FromWorkspace } from "../../../schemas/api/workspace.ts";
-import type { Author, WorkOrder } from "../../../schemas/events/space.ts";
-import type { Ask } from "../../../schemas/events/work.ts";
-import { resolveOrder } from "../../common/orders.ts";
-import type { Assigning } from "../../common/tickets.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
+import type { Caller } from "../../../../schemas/api/tickets.ts";
+import type { FromWorkspace } from "../../../../schemas/api/workspace.ts";
+import type { Author, WorkOrder } from "../../../../schemas/events/space.ts";
+import type { Ask } from "../../../../schemas/events/work.ts";
+import { resolveOrder } from "../../../common/orders.ts";
+import type { Assigning } from "../../../common/tickets.ts";
 import { syncWorkspace } from "./open-space.ts";
 
 export function personCalled(name = "user"): Author {

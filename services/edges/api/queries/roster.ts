@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { sql } from "kysely";
-import { Pace } from "../../../infra/async/pace.ts";
-import { pause } from "../../../infra/async/pause.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { presenceOf } from "../../../machines/agent/presence.ts";
-import { type Standing, standingEntity } from "../../../machines/agent/standing.ts";
-import { agentNames, layerFor, uuidOf } from "../../../machines/workspace/agents.ts";
-import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
-import { type AgentStanding, type RosterEntry, rosterSubject } from "../../../schemas/api/agents.ts";
-import type { Agent } from "../../../schemas/run.ts";
+import { Pace } from "../../../../infra/async/pace.ts";
+import { pause } from "../../../../infra/async/pause.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { presenceOf } from "../../../../machines/agent/presence.ts";
+import { type Standing, standingEntity } from "../../../../machines/agent/standing.ts";
+import { agentNames, layerFor, uuidOf } from "../../../../machines/workspace/agents.ts";
+import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
+import { type AgentStanding, type RosterEntry, rosterSubject } from "../../../../schemas/api/agents.ts";
+import type { Agent } from "../../../../schemas/run.ts";
 import { whenReachable } from "./read-models.ts";
 
 const BUSY_INTERVAL_MS = 200;

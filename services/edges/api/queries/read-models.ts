@@ -1,11 +1,11 @@
-import { becomesTrueWithin } from "../../../infra/async/pause.ts";
-import { journalEnds } from "../../../infra/nats/lag.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { isPostgresOutage } from "../../../infra/postgres/connect.ts";
-import { readCheckpoints } from "../../../infra/postgres/projection.ts";
-import type { Database } from "../../../infra/postgres/tables.ts";
-import type { Progress } from "../../../schemas/api/server.ts";
-import { messageOf, StintError } from "../../../schemas/errors.ts";
+import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
+import { journalEnds } from "../../../../infra/nats/lag.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { isPostgresOutage } from "../../../../infra/postgres/connect.ts";
+import { readCheckpoints } from "../../../../infra/postgres/projection.ts";
+import type { Database } from "../../../../infra/postgres/tables.ts";
+import type { Progress } from "../../../../schemas/api/server.ts";
+import { messageOf, StintError } from "../../../../schemas/errors.ts";
 
 /** Long enough for the embedded database's first start. */
 const START_UP_MS = 25_000;

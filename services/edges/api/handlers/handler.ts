@@ -1,6 +1,6 @@
-import type { Platform } from "../../../infra/platform.ts";
-import type { ParsedInput, RouteName, RouteOutput, StreamRouteName } from "../../../schemas/api/routes.ts";
-import type { Caller } from "./access/authenticate.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import type { ParsedInput, RouteName, RouteOutput, StreamRouteName } from "../../../../schemas/api/routes.ts";
+import type { Caller } from "../access/authenticate.ts";
 
 export interface Call {
   platform: Platform;

@@ -1,18 +1,18 @@
-import { CONSUMER_PREFIX } from "../../../infra/nats/lag.ts";
-import { messagesOn } from "../../../infra/nats/read.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { standingEntity } from "../../../machines/agent/standing.ts";
-import { isStillWanted } from "../../../machines/follow-up/decide.ts";
-import { followUpEntity, pendingIn } from "../../../machines/follow-up/machine.ts";
-import { awaits, deliveryEntity } from "../../../machines/notices/delivery.ts";
-import { deadlineTimerOf, timerOf } from "../../../machines/pipeline/context.ts";
-import { isOpen, pipelineEntity } from "../../../machines/pipeline/machine.ts";
-import { scheduleEntity, schedulesIn } from "../../../machines/pipeline/triggers.ts";
-import { runEntity } from "../../../machines/run/machine.ts";
-import { awaitsTime } from "../../../machines/run/unowned.ts";
-import { ticketEntity } from "../../../machines/ticket/machine.ts";
-import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
-import { entityOf, EVENTS_STREAM, eventSubject, type PublicEvent } from "../../../schemas/events/public.ts";
+import { CONSUMER_PREFIX } from "../../../../infra/nats/lag.ts";
+import { messagesOn } from "../../../../infra/nats/read.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { standingEntity } from "../../../../machines/agent/standing.ts";
+import { isStillWanted } from "../../../../machines/follow-up/decide.ts";
+import { followUpEntity, pendingIn } from "../../../../machines/follow-up/machine.ts";
+import { awaits, deliveryEntity } from "../../../../machines/notices/delivery.ts";
+import { deadlineTimerOf, timerOf } from "../../../../machines/pipeline/context.ts";
+import { isOpen, pipelineEntity } from "../../../../machines/pipeline/machine.ts";
+import { scheduleEntity, schedulesIn } from "../../../../machines/pipeline/triggers.ts";
+import { runEntity } from "../../../../machines/run/machine.ts";
+import { awaitsTime } from "../../../../machines/run/unowned.ts";
+import { ticketEntity } from "../../../../machines/ticket/machine.ts";
+import { workspaceEntity } from "../../../../machines/workspace/workspace.ts";
+import { entityOf, EVENTS_STREAM, eventSubject, type PublicEvent } from "../../../../schemas/events/public.ts";
 
 /** A timer is never taken back: one that nobody needs any more fires to no effect. So each entity is asked. */
 export async function isAnyTimerAwaited(platform: Platform): Promise<boolean> {

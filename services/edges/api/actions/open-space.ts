@@ -1,13 +1,13 @@
-import type { Platform } from "../../../infra/platform.ts";
-import { checkUsable } from "../../../machines/space/dispatch.ts";
-import type { SpaceCreated } from "../../../machines/space/post.ts";
-import type { Space } from "../../../machines/space/state.ts";
-import { offerSettings, type Workspace, workspaceEntity } from "../../../machines/workspace/workspace.ts";
-import type { PlaceWish } from "../../../schemas/api/place.ts";
-import type { FromWorkspace } from "../../../schemas/api/workspace.ts";
-import { StintError } from "../../../schemas/errors.ts";
-import type { Ask } from "../../../schemas/events/work.ts";
-import { copyFor, placeFor } from "../../common/places.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { checkUsable } from "../../../../machines/space/dispatch.ts";
+import type { SpaceCreated } from "../../../../machines/space/post.ts";
+import type { Space } from "../../../../machines/space/state.ts";
+import { offerSettings, type Workspace, workspaceEntity } from "../../../../machines/workspace/workspace.ts";
+import type { PlaceWish } from "../../../../schemas/api/place.ts";
+import type { FromWorkspace } from "../../../../schemas/api/workspace.ts";
+import { StintError } from "../../../../schemas/errors.ts";
+import type { Ask } from "../../../../schemas/events/work.ts";
+import { copyFor, placeFor } from "../../../common/places.ts";
 
 /** Records what is harmless in the caller's stint.yaml, and gives the workspace as it then is. */
 export function syncWorkspace({ entities, isShared }: Platform, request: FromWorkspace): Promise<Workspace> {

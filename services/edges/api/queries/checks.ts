@@ -1,11 +1,11 @@
-import { finishesWithin } from "../../../infra/async/pause.ts";
-import { freeBytes, FULL_DISK_BYTES } from "../../../infra/local/full-disk.ts";
-import { durabilityWarning } from "../../../infra/nats/durability.ts";
-import { queueDepths, relayLag } from "../../../infra/nats/lag.ts";
-import { describeOutage, isStoreFull, type Outage } from "../../../infra/nats/outages.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import type { Check } from "../../../schemas/api/server.ts";
-import { messageOf } from "../../../schemas/errors.ts";
+import { finishesWithin } from "../../../../infra/async/pause.ts";
+import { freeBytes, FULL_DISK_BYTES } from "../../../../infra/local/full-disk.ts";
+import { durabilityWarning } from "../../../../infra/nats/durability.ts";
+import { queueDepths, relayLag } from "../../../../infra/nats/lag.ts";
+import { describeOutage, isStoreFull, type Outage } from "../../../../infra/nats/outages.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import type { Check } from "../../../../schemas/api/server.ts";
+import { messageOf } from "../../../../schemas/errors.ts";
 import { projectionProgress, whenReachable } from "./read-models.ts";
 
 const CHECK_TIMEOUT_MS = 20_000;

@@ -1,15 +1,15 @@
-import { becomesTrueWithin } from "../../../infra/async/pause.ts";
-import type { Platform } from "../../../infra/platform.ts";
-import { openWorktree } from "../../../infra/worktrees/manifest.ts";
-import { requestIn } from "../../../machines/run/context.ts";
-import { runEntity } from "../../../machines/run/machine.ts";
-import { reportOn, runSummaryEntity } from "../../../machines/run/report.ts";
-import { pendingLog } from "../../../machines/run/run-log.ts";
-import { identityFor } from "../../../machines/space/request.ts";
-import { spaceEntity } from "../../../machines/space/space.ts";
-import type { MessageOutcome, StartedRun } from "../../../schemas/api/runs.ts";
+import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
+import type { Platform } from "../../../../infra/platform.ts";
+import { openWorktree } from "../../../../infra/worktrees/manifest.ts";
+import { requestIn } from "../../../../machines/run/context.ts";
+import { runEntity } from "../../../../machines/run/machine.ts";
+import { reportOn, runSummaryEntity } from "../../../../machines/run/report.ts";
+import { pendingLog } from "../../../../machines/run/run-log.ts";
+import { identityFor } from "../../../../machines/space/request.ts";
+import { spaceEntity } from "../../../../machines/space/space.ts";
+import type { MessageOutcome, StartedRun } from "../../../../schemas/api/runs.ts";
+import type { Accepted } from "../actions/send-message.ts";
 import { reportRun } from "./find-run.ts";
-import type { Accepted } from "./send-message.ts";
 
 const DISPATCH_MS = 1000;
 
