@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { ModelCredential } from "../../schemas/credentials.ts";
 import type { Usage } from "../../schemas/usage.ts";
-import { endpointUrl, splitModelName } from "./endpoint.ts";
 import { parseJson, readText, send } from "../http/client.ts";
+import { endpointUrl, splitModelName } from "./endpoint.ts";
 import { readChatUsage } from "./usage.ts";
 
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
