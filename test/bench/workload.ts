@@ -1,5 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { Random } from "../chaos/random.ts";
+import { inLanes } from "./lanes.ts";
+import { timeMs } from "./statistics.ts";
 
 /** Words in a random order, so that no store gets to compress the workload away. */
 const random = new Random(1, "workload");
@@ -43,19 +45,9 @@ export interface Surroundings {
   databaseUrl?: string;
 }
 
-async function timeMs(work: () => Promise<unknown>) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
 async function turnsPerSecond(contender: Contender, modelMs: number) {
   const [runs, turns, atOnce] = [200, 20, 100];
-  let left = runs;
-  const lane = async () => {
-    while (left-- > 0) await contender.run({ turns, modelMs });
-  };
-  return (runs * turns * 1000) / (await timeMs(() => Promise.all(Array.from({ length: atOnce }, lane))));
+  return (runs * turns * 1000) / (await timeMs(() => inLanes(runs, atOnce, () => contender.run({ turns, modelMs }))));
 }
 
 export const MEASURES = {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
-import { ServeProcess } from "../chaos/serve-process.ts";
+import { type Environment, ServeProcess } from "../chaos/serve-process.ts";
 import { TestCli } from "./cli.ts";
 import { startScriptedModel } from "./scripted-model.ts";
 import { processes } from "./servers/local-home.ts";
@@ -13,9 +13,9 @@ export class Fleet {
   readonly cli = new TestCli();
   readonly #cleanUps: (() => unknown)[] = [() => this.cli.close()];
 
-  async open() {
-    // A database that is down spares each fleet its start.
-    await this.cli.open({ STINT_DATABASE_URL: "postgresql:///none?host=/nonexistent" });
+  /** By default the database is down, which spares the fleet its start. */
+  async open(env: Environment = { STINT_DATABASE_URL: "postgresql:///none?host=/nonexistent" }) {
+    await this.cli.open(env);
     return this;
   }
 

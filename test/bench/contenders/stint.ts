@@ -7,20 +7,36 @@ import { type Contender, type Job, modelStep, type Surroundings, toolStep } from
 /** The library with every service. A run's last model call is its answer, so it makes one more than the peers do. */
 export async function start({ databaseUrl }: Surroundings): Promise<Contender> {
   const home = temporaryFolder("bench");
+  const stint = await openLibrary({ PATH: process.env.PATH, STINT_HOME: home, STINT_DATABASE_URL: databaseUrl });
+  // The read models must be at work before anything is measured.
+  await stint.client.call("GET /v1/runs", { query: { limit: 1 } });
+
+  return {
+    run: async (job) => void (await runJob(stint, home, job)),
+    storedBytes: async () =>
+      databaseUrl ? (await folderBytes(join(home, "servers"))) + (await databaseBytes(databaseUrl)) : folderBytes(home),
+    async stop() {
+      await stint.stop();
+      removeFolder(home);
+    },
+  };
+}
+
+export function openLibrary(env: NodeJS.ProcessEnv) {
   const input = z.object({ turn: z.number() });
-  const stint = await startBuiltStint({
-    env: { PATH: process.env.PATH, STINT_HOME: home, STINT_DATABASE_URL: databaseUrl },
+  return startBuiltStint({
+    env,
     tools: [defineTool({ name: "effect", description: "Has an effect.", input, readOnly: false, run: toolStep })],
     models: {
       "bench/step": {
         async reply({ messages }) {
-          const [task] = messages;
-          const job: Job = JSON.parse(task?.role === "user" ? task.text : "");
-          const turn = (messages.length + 1) / 2;
+          const [task, last] = [messages[0], messages.at(-1)];
+          const job: Job = JSON.parse(/{"turns".*?}/.exec(task?.role === "user" ? task.text : "")![0]);
+          const turn = last?.role === "tool" ? Number(last.callId.slice("call_".length)) + 1 : 1;
           const { text, call } = await modelStep(turn, job.modelMs);
           const calls = turn > job.turns ? [] : [{ type: "toolCall", ...call } as const];
           const usage = {
-            inputTokens: 350 * turn,
+            inputTokens: 175 * (messages.length + 1),
             outputTokens: 110,
             cacheReadTokens: 0,
             cacheWriteTokens: 0,
@@ -32,21 +48,11 @@ export async function start({ databaseUrl }: Surroundings): Promise<Contender> {
       },
     },
   });
-  // The read models must be at work before anything is measured.
-  await stint.client.call("GET /v1/runs", { query: { limit: 1 } });
+}
 
-  return {
-    async run(job) {
-      const settings = { model: "bench/step", tools: ["effect"] };
-      const ending = await stint.run({ prompt: JSON.stringify(job), folder: home, inPlace: true, settings });
-      if (ending.status !== "completed" || ending.total.turns !== job.turns + 1)
-        throw new Error(JSON.stringify(ending));
-    },
-    storedBytes: async () =>
-      databaseUrl ? (await folderBytes(join(home, "servers"))) + (await databaseBytes(databaseUrl)) : folderBytes(home),
-    async stop() {
-      await stint.stop();
-      removeFolder(home);
-    },
-  };
+export async function runJob(stint: Awaited<ReturnType<typeof openLibrary>>, folder: string, job: Job) {
+  const settings = { model: "bench/step", tools: ["effect"], max_turns: 0 };
+  const ending = await stint.run({ prompt: JSON.stringify(job), folder, inPlace: true, settings });
+  if (ending.status !== "completed" || ending.total.turns !== job.turns + 1) throw new Error(JSON.stringify(ending));
+  return ending;
 }

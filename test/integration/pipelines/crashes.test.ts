@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { playModel } from "../../../docs/examples/pipeline/script.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import { queueDepths } from "../../../infra/nats/lag.ts";
+import { isAnyTimerAwaited } from "../../../services/edges/api/awaited-timers.ts";
 import { ServeProcess } from "../../chaos/serve-process.ts";
 import { useCli } from "../../support/cli.ts";
 import { scripted, useStint } from "../../support/stint.ts";
@@ -26,9 +27,7 @@ function serve(services: string) {
   return server;
 }
 
-test("pending timers keep a server from going idle, and survive the scheduler's death", async () => {
-  const held = async () =>
-    (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
+test("a schedule keeps a server from going idle, and timers survive the scheduler's death", async () => {
   const set = (timerIds: string[], dueAt: string) =>
     stint.platform.journal.send(
       { kind: "trigger", id: "timers" },
@@ -40,8 +39,8 @@ test("pending timers keep a server from going idle, and survive the scheduler's 
   const first = serve("scheduler");
   await first.ready;
   await exitsWhenIdle();
-  await set(["far"], "2999-01-01T00:00:00.000Z");
-  await expect.poll(held).toBe(1);
+  await stint.configure("yearly", { agents: { watch: { heartbeat: { cron: "0 0 1 1 *", prompt: "Look." } } } });
+  await expect.poll(() => isAnyTimerAwaited(stint.platform)).toBe(true);
   expect(await finishesWithin(600, exitsWhenIdle())).toBe(false);
 
   const dueAt = new Date(Date.now() + 1000).toISOString();
@@ -58,6 +57,8 @@ test("pending timers keep a server from going idle, and survive the scheduler's 
     expect(new Set(fired.map(({ data }) => data.timerId)).size).toBe(200);
     expect(fired.every(({ time }) => time >= dueAt)).toBe(true);
   });
+  const held = async () =>
+    (await queueDepths(stint.platform.store)).find(({ service }) => service === "scheduler")?.held;
   await expect.poll(held).toBe(1);
 });
 
