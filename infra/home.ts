@@ -15,9 +15,13 @@ const userFolders = envPaths("stint", { suffix: "" });
 /** Downloads that every home of this user shares, and that can be fetched again. */
 export const cacheFolder: string = userFolders.cache;
 
+export function homeFolder(given: string | undefined): string {
+  return given || userFolders.data;
+}
+
 /** Creates the home if need be, for its owner's eyes only. */
 export function openHome(folder: string | undefined = process.env.STINT_HOME): Home {
-  const wanted = folder || userFolders.data;
+  const wanted = homeFolder(folder);
   try {
     mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const root = realpathSync(wanted);

@@ -5,6 +5,7 @@ import { openHome } from "../infra/home.ts";
 import { type Log, silentLog } from "../infra/log.ts";
 import { onDownRequested } from "../infra/nats/down.ts";
 import { durabilityWarning } from "../infra/nats/durability.ts";
+import { storeOptionsIn } from "../infra/nats/store.ts";
 import { wantsTraces } from "../infra/otlp/settings.ts";
 import { openPlatform, type Platform, type PlatformOptions } from "../infra/platform.ts";
 import { StintError } from "../schemas/errors.ts";
@@ -89,8 +90,7 @@ export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtim
     home: openHome(env.STINT_HOME),
     natsUrl: env.STINT_NATS_URL || undefined,
     databaseUrl: env.STINT_DATABASE_URL || undefined,
-    partitions: countIn(env, "STINT_PARTITIONS", 64),
-    replicas: countIn(env, "STINT_NATS_REPLICAS", 5),
+    ...storeOptionsIn(env),
     usesDatabase: chosen.some(([, entry]) => entry.usesDatabase),
     models: options.models,
     isShared: !isLoopback(options.api?.host ?? "localhost"),
@@ -136,15 +136,4 @@ function chooseServices(options: RuntimeOptions): [string, ServiceEntry][] {
   if (unknown === undefined && chosen.length > 0) return chosen;
   const fault = unknown === undefined ? "That leaves no service to run." : `There is no service "${unknown}".`;
   throw new StintError("invalid", "service_unknown", `${fault} Choose from: ${known.join(", ")}.`);
-}
-
-function countIn(env: NodeJS.ProcessEnv, name: string, max: number): number | undefined {
-  if (!env[name]) return undefined;
-  const count = Number(env[name]);
-  if (Number.isInteger(count) && count >= 1 && count <= max) return count;
-  throw new StintError(
-    "invalid",
-    "environment_invalid",
-    `${name} is "${env[name]}". Give a whole number from 1 to ${max}.`,
-  );
 }

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
-import { type ObjectStore, Objm } from "@nats-io/obj";
+import { type ObjectInfo, type ObjectStore, Objm } from "@nats-io/obj";
 import { messagesOn } from "./read.ts";
+import { scanStream } from "./scan.ts";
 import type { Store } from "./store.ts";
 
 const BUCKET = "STINT_BLOBS";
@@ -33,6 +34,13 @@ export class Blobs {
     const bytes = await this.find(name);
     if (!bytes) throw new Error(`The blob ${name} is missing from the object store. Restore the store from a backup.`);
     return bytes;
+  }
+
+  /** Every blob, with the sequence of its description. */
+  async *list(): AsyncGenerator<ObjectInfo & { seq: number }> {
+    const from = { stream: `OBJ_${BUCKET}`, subject: `$O.${BUCKET}.M.>`, afterSeq: 0 };
+    for await (const message of scanStream(this.#store, from))
+      yield { ...message.json<ObjectInfo>(), seq: message.seq };
   }
 
   /** Undefined unless the blob is whole. */

@@ -24,6 +24,29 @@ export async function queueDepths({ manager }: Store): Promise<QueueDepth[]> {
   return depths;
 }
 
+export interface QueuePosition {
+  service: string;
+  subjects: string[];
+  /** The service has dealt with every event up to this one. */
+  doneSeq: number;
+}
+
+export function queuePositions({ manager, outages }: Store): Promise<QueuePosition[]> {
+  return outages.waitOut(async () => {
+    const positions: QueuePosition[] = [];
+    for await (const { name, config, ack_floor, delivered, num_ack_pending } of manager.consumers.list(EVENTS_STREAM)) {
+      if (!name.startsWith(CONSUMER_PREFIX)) continue;
+      const { stream_seq: floor } = num_ack_pending === 0 ? delivered : ack_floor;
+      positions.push({
+        service: name.slice(CONSUMER_PREFIX.length),
+        subjects: config.filter_subjects ?? [config.filter_subject ?? ">"],
+        doneSeq: Math.max(floor, (config.opt_start_seq ?? 1) - 1),
+      });
+    }
+    return positions;
+  });
+}
+
 /** The last sequence of each partition of the journal. */
 export function journalEnds(store: Store): Promise<number[]> {
   const endOf = async (partition: number): Promise<number> =>

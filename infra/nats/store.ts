@@ -20,6 +20,9 @@ const DEFAULT_PARTITIONS = 4;
 const CLUSTER_REPLICAS = 3;
 const REQUEST_TIMEOUT_MS = 2000;
 
+/** In STINT_META while a restore is under way. */
+export const RESTORING_KEY = "restoring";
+
 const Layout = z.object({ id: z.string(), partitions: z.int().positive(), replicas: z.int().positive() });
 type Layout = z.infer<typeof Layout>;
 
@@ -40,6 +43,28 @@ export interface Store extends Layout {
 export interface StoreOptions {
   partitions?: number;
   replicas?: number;
+}
+
+export function storeOptionsIn(env: NodeJS.ProcessEnv): StoreOptions {
+  return { partitions: countIn(env, "STINT_PARTITIONS", 64), replicas: countIn(env, "STINT_NATS_REPLICAS", 5) };
+}
+
+function countIn(env: NodeJS.ProcessEnv, name: string, max: number): number | undefined {
+  if (!env[name]) return undefined;
+  const count = Number(env[name]);
+  if (Number.isInteger(count) && count >= 1 && count <= max) return count;
+  throw new StintError(
+    "invalid",
+    "environment_invalid",
+    `${name} is "${env[name]}". Give a whole number from 1 to ${max}.`,
+  );
+}
+
+/** With those behind its buckets. */
+export async function streamsOfStint(connection: NatsConnection): Promise<string[]> {
+  const names: string[] = [];
+  for await (const name of (await jetstreamManager(connection)).streams.names()) names.push(name);
+  return names.filter((name) => /^(KV_|OBJ_)?STINT_/.test(name));
 }
 
 export function journalStream(partition: number): string {
@@ -69,6 +94,11 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
   }
   const meta = await openBucket("STINT_META", wanted.replicas);
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
+  if ((await outages.waitOut(() => meta.get(RESTORING_KEY)))?.operation === "PUT") {
+    const message =
+      "A restore into this store has not finished. Wait for it, or restore again into an empty home and NATS.";
+    throw new StintError("conflict", "restore_unfinished", message);
+  }
 
   const addStream = (name: string, subject: string): Promise<unknown> => {
     const config: Partial<StreamConfig> = {

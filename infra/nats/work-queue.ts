@@ -3,7 +3,7 @@ import { nanos } from "@nats-io/transport-node";
 import { EVENTS_STREAM, eventSubject, type PublicType } from "../../schemas/events/public.ts";
 import { pause } from "../async/pause.ts";
 import type { Log } from "../log.ts";
-import { CONSUMER_PREFIX } from "./lag.ts";
+import { CONSUMER_PREFIX, type QueuePosition } from "./lag.ts";
 import type { Store } from "./store.ts";
 
 /** An event goes to another process when its holder has been silent for this long. */
@@ -12,6 +12,7 @@ const PROGRESS_INTERVAL_MS = 750;
 /** Shorter than the lease, so that a frozen process is not handed its own events again. */
 const PULL_EXPIRY_MS = 1000;
 const PULL_RETRY_MS = 200;
+const LEASING = { ack_policy: AckPolicy.Explicit, ack_wait: nanos(LEASE_MS), max_ack_pending: -1, max_deliver: -1 };
 const CONSUMER_DIFFERS = 10148;
 const CONSUMER_NOT_FOUND = 10014;
 
@@ -53,20 +54,28 @@ export class WorkQueue {
       durable_name: CONSUMER_PREFIX + name,
       filter_subjects: types.map((type) => eventSubject(scope?.workspace ?? "*", type)),
       ...(scope && { deliver_policy: DeliverPolicy.StartTime, opt_start_time: scope.since }),
-      ack_policy: AckPolicy.Explicit,
-      ack_wait: nanos(LEASE_MS),
-      max_ack_pending: -1,
-      max_deliver: -1,
+      ...LEASING,
     };
     const { consumers } = store.manager;
     const info = await store.outages.waitOut(() =>
       consumers.add(EVENTS_STREAM, config).catch((error: unknown) => {
         if (!(error instanceof JetStreamApiError && error.code === CONSUMER_DIFFERS)) throw error;
-        // Another release made it, for other event types.
+        // Another release made it, for other event types, or a restore did.
         return consumers.update(EVENTS_STREAM, config.durable_name, { filter_subjects: config.filter_subjects });
       }),
     );
     return new WorkQueue(store.client.consumers.getConsumerFromInfo(info), log);
+  }
+
+  /** Makes a queue that goes on where one in another store stood. */
+  static async resume({ manager }: Store, { service, subjects, doneSeq }: QueuePosition): Promise<void> {
+    await manager.consumers.add(EVENTS_STREAM, {
+      durable_name: CONSUMER_PREFIX + service,
+      filter_subjects: subjects,
+      deliver_policy: DeliverPolicy.StartSequence,
+      opt_start_seq: doneSeq + 1,
+      ...LEASING,
+    });
   }
 
   /** Drops a queue with all that it holds, if it is there. */

@@ -3,6 +3,7 @@ import { version } from "../../../infra/version.ts";
 import { addAgentCommands } from "./commands/agent.ts";
 import { addApprovalCommands } from "./commands/approval.ts";
 import { addAuthCommands } from "./commands/auth.ts";
+import { addBackupCommands } from "./commands/backup.ts";
 import { addBudgetCommands } from "./commands/budget.ts";
 import { addConfigCommands } from "./commands/config.ts";
 import { addControlCommands } from "./commands/control.ts";
@@ -55,6 +56,7 @@ const COMMANDS = [
   addServerCommands,
   addDoctorCommand,
   addRebuildCommand,
+  addBackupCommands,
 ];
 
 export const program = new Command("stint")
