@@ -42,7 +42,19 @@ test("a NATS server that is away is named, and the disk is still checked", async
   expect(await runChecks(platform)).toMatchObject([
     { name: "nats", state: "failed", detail: expect.stringContaining("NATS does not answer") },
     { name: "storage", detail: expect.stringContaining("free on the disk") },
+    { name: "sandbox" },
   ]);
+});
+
+test("a host with no sandbox gets a warning with the reason", async ({ lab }) => {
+  const { platform } = await lab.store();
+  const sandboxFor = async () => ({ kind: "none", reason: "Install it." }) as const;
+
+  expect(await runChecks({ ...platform, sandboxFor })).toContainEqual({
+    name: "sandbox",
+    state: "warning",
+    detail: expect.stringMatching(/^None.*Install it\.$/),
+  });
 });
 
 test("work that waits for a missing service shows, with the command that starts it", async ({ lab }) => {

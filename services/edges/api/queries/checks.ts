@@ -17,7 +17,7 @@ type Finding = Omit<Check, "name">;
 
 type Checks = Record<string, (platform: Platform) => Promise<Finding | Check[]>>;
 
-const foundations: Checks = { nats, storage };
+const foundations: Checks = { nats, storage, sandbox };
 /** These would only wait while NATS is away. */
 const throughNats: Checks = { postgres, relay, services, parked };
 
@@ -73,6 +73,13 @@ async function storage(platform: Platform): Promise<Finding> {
         detail: `The disk is full: ${detail}. Free some space. A NATS of your own may then need a restart.`,
       }
     : { state: "warning", detail: `${detail}. Work pauses when the disk is full.` };
+}
+
+async function sandbox(platform: Platform): Promise<Finding> {
+  const found = await platform.sandboxFor({ sandbox: "auto" });
+  return found.kind === "none"
+    ? { state: "warning", detail: `None, so an agent's commands have your user's rights. ${found.reason}` }
+    : { state: "ok", detail: `${found.kind} (${found.program})` };
 }
 
 async function postgres(platform: Platform): Promise<Finding> {
