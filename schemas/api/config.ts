@@ -25,7 +25,13 @@ export const configRoutes = {
     summary: "Put a workspace's settings into effect, those that grant power too.",
     params,
     body,
-    response: z.object({ workspace: Name, changes: z.array(SettingChange) }),
+    response: z.object({
+      workspace: Name,
+      changes: z.array(SettingChange),
+      warnings: z
+        .array(z.string())
+        .describe("Why work that starts by itself would be refused, such as for lack of a key."),
+    }),
   },
   "POST /v1/workspaces/{workspace}/config/offer": {
     summary: "Put into effect those of a workspace's settings that grant no power, as starting a run does.",

@@ -80,11 +80,19 @@ export async function resolveOrRefuse(platform: Platform, asked: Asked): Promise
     return await resolveOrder(platform, asked);
   } catch (error) {
     if (!(error instanceof StintError) || error.kind === "unavailable") throw error;
-    return refusedOrder(asked, error);
+    const { code, message } = error;
+    const hasNoCaller = code === "missing_key" && !asked.ask.credentialRef;
+    const note = hasNoCaller
+      ? " Work that starts by itself gets no key from your shell, so it needs a stored one."
+      : "";
+    return refusedOrder(asked, { code, message: message + note });
   }
 }
 
-export function refusedOrder({ workspace, ask, mode }: Asked, { code, message }: StintError): WorkOrder {
+export function refusedOrder(
+  { workspace, ask, mode }: Asked,
+  { code, message }: Pick<StintError, "code" | "message">,
+): WorkOrder {
   const name = ask.agent ?? "default";
   return orderOf(ask, { id: uuidOf(workspace, name), name }, ask.mode ?? mode, {
     settings: RunSettings.parse({ model: "none/refused" }),

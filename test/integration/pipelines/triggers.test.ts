@@ -1,6 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { queueDepths } from "../../../infra/nats/lag.ts";
+import { newId } from "../../../infra/new-id.ts";
 import { useStint } from "../../support/stint.ts";
 import { eventually, workspaceWith } from "./support.ts";
 
@@ -102,4 +103,20 @@ test("a webhook needs a fresh signature, and a repeat starts nothing", async () 
   expect(await post(main)).toBe(id);
   expect((await ws.wait(id)).steps.tell!.answer).toBe("Deploy main");
   expect(await ws.started(1)).toEqual([id]);
+});
+
+test("applying settings warns of each agent that would start by itself with no key", async () => {
+  const yearly = { cron: "0 0 29 2 *" };
+  const settings = {
+    agents: { nightly: {}, manual: {}, beating: { heartbeat: { ...yearly, prompt: "Look." } } },
+    pipelines: {
+      outer: { on: [yearly], steps: { inner: { pipeline: "inner" } } },
+      inner: { steps: { fix: { agent: "nightly", prompt: "Fix." } } },
+      byHand: { steps: { fix: { agent: "manual", prompt: "Fix." } } },
+    },
+  };
+  const request = { params: { workspace: newId("ws") }, body: { settings } };
+  const { warnings } = await stint.client.call("PUT /v1/workspaces/{workspace}/config", request);
+
+  expect(warnings).toEqual(["beating", "nightly"].map((name) => expect.stringMatching(`${name} yet.*a stored one`)));
 });

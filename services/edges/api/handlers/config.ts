@@ -1,6 +1,8 @@
+import type { Platform } from "../../../../infra/platform.ts";
 import { faultInPipelines } from "../../../../machines/pipeline/check.ts";
 import { changesBetween } from "../../../../machines/workspace/changes.ts";
 import { takeHarmless } from "../../../../machines/workspace/gate.ts";
+import { selfStartingAgents } from "../../../../machines/workspace/self-starting.ts";
 import {
   applySettings,
   isStranger,
@@ -9,6 +11,8 @@ import {
 } from "../../../../machines/workspace/workspace.ts";
 import type { configRoutes, SettingChange } from "../../../../schemas/api/config.ts";
 import { StintError } from "../../../../schemas/errors.ts";
+import type { WorkspaceSettings } from "../../../../schemas/settings/workspace.ts";
+import { resolveOrRefuse } from "../../../common/orders.ts";
 import { syncWorkspace } from "../actions/open-space.ts";
 import type { Handlers } from "./handler.ts";
 
@@ -26,7 +30,7 @@ export const configHandlers: Handlers<keyof typeof configRoutes> = {
       changes = [...moveOf(now, body.folder), ...changesBetween(now.settings, body.settings)];
       return applySettings(now, body);
     });
-    return { workspace, changes };
+    return { workspace, changes, warnings: await hindrances(platform, workspace, body.settings) };
   },
 
   async "POST /v1/workspaces/{workspace}/config/offer"({ params, body }, { platform }) {
@@ -46,6 +50,17 @@ export const configHandlers: Handlers<keyof typeof configRoutes> = {
     };
   },
 };
+
+/** Tries out what will start by itself, since nobody is there to see it refused. */
+async function hindrances(platform: Platform, workspace: string, settings: WorkspaceSettings): Promise<string[]> {
+  const wake = { reason: "followUp" } as const;
+  const trial = { runId: "trial", task: "", wake, askedBy: "stint", steers: false, automatic: true };
+  const found = selfStartingAgents(workspace, settings).map(async (agent) => {
+    const { terms } = await resolveOrRefuse(platform, { workspace, settings, ask: { ...trial, agent }, mode: "chat" });
+    return terms.refusal ? [`A trigger or heartbeat cannot start ${agent} yet. ${terms.refusal.message}`] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
 
 function moveOf({ folder: from }: Workspace, to: string | undefined): SettingChange[] {
   return from && to ? changesBetween(from, to, ["(folder)"]) : [];

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { SettingChange } from "../../../../schemas/api/config.ts";
 import { refuseAgents } from "../caller.ts";
 import { connect } from "../connect.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, visible } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printJson, say, visible } from "../output.ts";
 import { localWorkspace, previewSettings, settingsFolder } from "../workspace.ts";
 
 export function addConfigCommands(program: Command): void {
@@ -41,6 +41,7 @@ async function apply({ json }: JsonOption): Promise<void> {
   if (json) return printJson(applied);
   const lines = section(`Applied to ${local.name}:`, applied.changes);
   print(lines.join("\n") || `The settings of ${local.name} were in effect already.`);
+  for (const warning of applied.warnings) say(warning);
 }
 
 /** Values are shown whole, since the end of a long command matters as much as its start. */
