@@ -15,7 +15,8 @@ export async function destinationOf(opened: Opened, part: Part, into: Destinatio
   if (checkout && checkout.top === path) return checkout;
 
   const cause = path === undefined ? "has no checkout on this host" : `belongs in ${path}, which is not a repository`;
-  const message = `The work in ${workFolder(opened.dir, part.folder)} ${cause}. Name a checkout for it, or copy the files.`;
+  const remedy = name ? `Name a checkout with --into ${name}=PATH, or copy the files.` : "Copy the files from there.";
+  const message = `The work in ${workFolder(opened.dir, part.folder)} ${cause}. ${remedy}`;
   throw new StintError("invalid", "no_destination", message);
 }
 

@@ -81,7 +81,10 @@ export type MessageOutcome = z.infer<typeof MessageOutcome>;
 
 const params = z.object({ runId: Id });
 const follow = z.stringbool().default(false);
-const accepted = z.object({ runId: Id });
+const accepted = z.object({
+  runId: Id,
+  hadEnded: z.boolean().describe("Then the command reaches only runs that outlive it."),
+});
 
 export const runRoutes = {
   "POST /v1/runs": {

@@ -96,7 +96,11 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
     command(platform, params.runId, { type: "run.stop_requested", data: { commandId: newId("cmd"), only: body.only } }),
 };
 
-async function command(platform: Platform, runId: string, event: RunCommand): Promise<{ runId: string }> {
+async function command(
+  platform: Platform,
+  runId: string,
+  event: RunCommand,
+): Promise<{ runId: string; hadEnded: boolean }> {
   const { log } = await findRun(platform, runId);
   if (hasEnded(log) && !(await reachesDescendants(platform, runId, event))) {
     const message = `The run ${runId} has ended as ${log.status}. Go on with: stint run --space ${log.spaceId} "continue"`;
@@ -105,7 +109,7 @@ async function command(platform: Platform, runId: string, event: RunCommand): Pr
   await platform.journal.send({ kind: "run", id: runId }, { workspace: log.workspace, correlationId: log.rootRunId }, [
     event,
   ]);
-  return { runId };
+  return { runId, hadEnded: hasEnded(log) };
 }
 
 /** Runs may outlive the one that started them. It can still stop them, and take back a pause that it passed on. */

@@ -47,6 +47,10 @@ export function addControlCommands(program: Command): void {
     .option("--only", "end just this run; its continuation goes on by itself")
     .action(async (runId: string, options: JsonOption & { only?: boolean }) => {
       const request = { params: { runId }, body: { only: options.only } };
-      answer(options, await (await connect()).call("POST /v1/runs/{runId}/stop", request), `Asked ${runId} to stop.`);
+      const accepted = await (await connect()).call("POST /v1/runs/{runId}/stop", request);
+      const said = accepted.hadEnded
+        ? `${runId} has ended already. Any run that it left at work is stopped.`
+        : `Asked ${runId} to stop.`;
+      answer(options, accepted, said);
     });
 }
