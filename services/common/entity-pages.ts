@@ -1,4 +1,5 @@
-import { type Kysely, sql } from "kysely";
+import type { Kysely } from "kysely";
+import { newestFirst, type Page } from "../../infra/postgres/paging.ts";
 import type { EntityRow } from "../../infra/postgres/schema/entity-table.ts";
 import type { Database, Tables } from "../../infra/postgres/tables.ts";
 
@@ -9,24 +10,18 @@ export function entityTablesOf(db: Database): Kysely<Record<string, EntityRow>> 
   return db as unknown as Kysely<Record<string, EntityRow>>;
 }
 
-interface Page<Table extends EntityTable> {
-  where: Partial<Tables[Table]>;
-  limit: number;
-  /** The last id of the page before. */
-  before?: string;
-}
-
 /** The states of a table's entities, newest first. */
 export async function pageOfStates<State, Table extends EntityTable = EntityTable>(
   db: Database,
   name: Table,
-  { where, limit, before }: Page<Table>,
+  { where, ...page }: Page & { where: Partial<Tables[Table]> },
 ): Promise<State[]> {
-  const table = entityTablesOf(db).selectFrom(name as EntityTable);
-  let page = table.select("state").where((row) => row.and(where as Partial<EntityRow>));
-  if (before) {
-    page = page.where(sql<boolean>`(created_at, id) < ${table.select(["created_at", "id"]).where("id", "=", before)}`);
-  }
-  const rows = await page.orderBy("created_at", "desc").orderBy("id", "desc").limit(limit).execute();
+  const table: EntityTable = name;
+  const rows = await entityTablesOf(db)
+    .selectFrom(table)
+    .select("state")
+    .where((row) => row.and(where as Partial<EntityRow>))
+    .$call(newestFirst(table, ["created_at", "id"], page))
+    .execute();
   return rows.map(({ state }) => JSON.parse(state) as State);
 }

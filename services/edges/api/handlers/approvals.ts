@@ -1,6 +1,6 @@
-import { sql } from "kysely";
 import { newId } from "../../../../infra/new-id.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { newestFirst } from "../../../../infra/postgres/paging.ts";
 import { foldApprovals } from "../../../../machines/approval-record.ts";
 import { runThatAsked } from "../../../../machines/run/approval.ts";
 import type { ApprovalRecord, approvalRoutes } from "../../../../schemas/api/approvals.ts";
@@ -13,15 +13,14 @@ import type { Handlers } from "./handler.ts";
 export const approvalHandlers: Handlers<keyof typeof approvalRoutes> = {
   async "GET /v1/approvals"({ query: { workspace, status, correlationId, limit, before } }, { platform }) {
     const filter = { workspace, status: status === "any" ? undefined : status, correlation_id: correlationId };
-    const rows = await queryReadModels(platform, (db) => {
-      const table = db.selectFrom("stint_approvals");
-      let page = table.select("record").where((where) => where.and(filter));
-      if (before) {
-        const last = table.select(["requested_at", "approval_id"]).where("approval_id", "=", before);
-        page = page.where(sql<boolean>`(requested_at, approval_id) < ${last}`);
-      }
-      return page.orderBy("requested_at", "desc").orderBy("approval_id", "desc").limit(limit).execute();
-    });
+    const rows = await queryReadModels(platform, (db) =>
+      db
+        .selectFrom("stint_approvals")
+        .select("record")
+        .where((where) => where.and(filter))
+        .$call(newestFirst("stint_approvals", ["requested_at", "approval_id"], { limit, before }))
+        .execute(),
+    );
     return { approvals: rows.map(({ record }) => JSON.parse(record) as ApprovalRecord) };
   },
 

@@ -1,6 +1,7 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import { ownSigningSecret } from "../../../../infra/http/webhooks.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { newestFirst } from "../../../../infra/postgres/paging.ts";
 import type { Tables } from "../../../../infra/postgres/tables.ts";
 import { deliveryEntity, deliveryId, requestAgain } from "../../../../machines/notices/delivery.ts";
 import { findWebhook, refOf } from "../../../../machines/notices/sinks.ts";
@@ -22,14 +23,7 @@ export const noticeHandlers: Handlers<keyof typeof noticeRoutes> = {
         .$if(undelivered, (some) =>
           some.where(sql<boolean>`notice_id in (select notice_id from stint_deliveries where status <> 'delivered')`),
         )
-        .$if(before !== undefined, (some) =>
-          some.where(
-            sql<boolean>`(at, notice_id) < (select at, notice_id from stint_notices where notice_id = ${before})`,
-          ),
-        )
-        .orderBy("at", "desc")
-        .orderBy("notice_id", "desc")
-        .limit(limit),
+        .$call(newestFirst("stint_notices", ["at", "notice_id"], { limit, before })),
     );
     return { notices };
   },

@@ -1,6 +1,6 @@
-import { sql } from "kysely";
 import type { Commit } from "../../../../infra/journal/commit.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { newestFirst } from "../../../../infra/postgres/paging.ts";
 import { cancel, retry } from "../../../../machines/pipeline/commands.ts";
 import { isOpen, pipelineEntity, type PipelineRun } from "../../../../machines/pipeline/machine.ts";
 import { progressOf } from "../../../../machines/pipeline/progress.ts";
@@ -34,18 +34,14 @@ export const pipelineHandlers: Handlers<keyof typeof pipelineRoutes> = {
   "POST /v1/pipeline-runs": ({ body }, { platform }) => startByHand(platform, body),
 
   async "GET /v1/pipeline-runs"({ query: { workspace, pipeline, status, limit, before } }, { platform }) {
-    const rows = await queryReadModels(platform, (db) => {
-      const all = db.selectFrom("stint_pipeline_runs");
-      const last = all.select(["started_at", "id"]).where("id", "=", before ?? "");
-      return all
+    const rows = await queryReadModels(platform, (db) =>
+      db
+        .selectFrom("stint_pipeline_runs")
         .select("log")
         .where((where) => where.and({ workspace, pipeline, status }))
-        .$if(before !== undefined, (page) => page.where(sql<boolean>`(started_at, id) < ${last}`))
-        .orderBy("started_at", "desc")
-        .orderBy("id", "desc")
-        .limit(limit)
-        .execute();
-    });
+        .$call(newestFirst("stint_pipeline_runs", ["started_at", "id"], { limit, before }))
+        .execute(),
+    );
     return { runs: rows.map(({ log }) => JSON.parse(log) as PipelineRunLog) };
   },
 

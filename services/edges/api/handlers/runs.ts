@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { newId } from "../../../../infra/new-id.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { newestFirst } from "../../../../infra/postgres/paging.ts";
 import { searchable } from "../../../../infra/postgres/schema/runs.ts";
 import { deriveId } from "../../../../machines/derive-id.ts";
 import { isPaused } from "../../../../machines/run/context.ts";
@@ -31,11 +32,7 @@ export const runHandlers: Handlers<keyof typeof runRoutes> = {
         const wanted = searchable(search);
         runs = runs.where(sql<boolean>`strpos(search_text, ${wanted}) > 0`);
       }
-      if (before) {
-        const last = db.selectFrom("stint_runs").select(["requested_at", "run_id"]).where("run_id", "=", before);
-        runs = runs.where(sql<boolean>`(requested_at, run_id) < ${last}`);
-      }
-      return runs.orderBy("requested_at", "desc").orderBy("run_id", "desc").limit(limit).execute();
+      return runs.$call(newestFirst("stint_runs", ["requested_at", "run_id"], { limit, before })).execute();
     });
     return { runs: rows.map(({ log }) => JSON.parse(log) as RunLog) };
   },

@@ -1,6 +1,6 @@
-import { sql } from "kysely";
 import { nameOf } from "../../../../infra/journal/address.ts";
 import { newId } from "../../../../infra/new-id.ts";
+import { newestFirst } from "../../../../infra/postgres/paging.ts";
 import { forgetFact, memoryEntity } from "../../../../machines/memory.ts";
 import { checkUsable } from "../../../../machines/space/dispatch.ts";
 import { findAgent } from "../../../../machines/workspace/agents.ts";
@@ -20,11 +20,7 @@ export const spaceHandlers: Handlers<keyof typeof spaceRoutes> = {
     const rows = await queryReadModels(platform, (db) => {
       let spaces = db.selectFrom("stint_spaces").select("summary").where("workspace", "=", workspace);
       if (!deleted) spaces = spaces.where("is_deleted", "=", false);
-      if (before) {
-        const last = db.selectFrom("stint_spaces").select(["updated_at", "space_id"]).where("space_id", "=", before);
-        spaces = spaces.where(sql<boolean>`(updated_at, space_id) < ${last}`);
-      }
-      return spaces.orderBy("updated_at", "desc").orderBy("space_id", "desc").limit(limit).execute();
+      return spaces.$call(newestFirst("stint_spaces", ["updated_at", "space_id"], { limit, before })).execute();
     });
     return { spaces: rows.map(({ summary }) => JSON.parse(summary) as SpaceSummary) };
   },
