@@ -1,9 +1,8 @@
 import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { StintError } from "../../schemas/errors.ts";
-import { GitIdentity } from "../../schemas/worktree.ts";
 import { toText } from "../files/byte-string.ts";
-import { askGit, splitRecords, tryGit, usersGit } from "./run.ts";
+import { splitRecords, tryGit, usersGit } from "./run.ts";
 
 export type Checkout = {
   /** The top of the working tree, or the repository itself when it is bare. */
@@ -29,12 +28,4 @@ export async function findCheckout(folder: string): Promise<Checkout | undefined
   const commonDir = resolve(cwd, common);
   const bare = inWorkTree !== "true";
   return { top: bare ? commonDir : resolve(cwd, up), commonDir, bare, objectFormat };
-}
-
-/** Who the user is to git in this folder. */
-export async function personIn(folder: string): Promise<GitIdentity | undefined> {
-  const [name, email] = await Promise.all(
-    ["user.name", "user.email"].map((key) => askGit(usersGit(folder), ["config", key])),
-  );
-  return GitIdentity.safeParse({ name, email }).data;
 }

@@ -4,15 +4,9 @@ import { messageOf } from "../../schemas/errors.ts";
 import type { ModelFailure } from "../../schemas/model.ts";
 import { PROVIDER_VARIABLES } from "../../schemas/provider-variables.ts";
 import { parseJson } from "../http/client.ts";
+import { retryAfterMs } from "../http/retry-after.ts";
 import type { IdleLimit } from "./idle-limit.ts";
-import {
-  blamesImages,
-  isOverflow,
-  isSpentQuota,
-  type ProviderError,
-  readProviderError,
-  retryAfterMs,
-} from "./provider-error.ts";
+import { blamesImages, isOverflow, isSpentQuota, type ProviderError, readProviderError } from "./provider-error.ts";
 import { StreamedError, UnusableReply } from "./read-reply.ts";
 import { CutStream, NoResponse, UnexpectedResponse } from "./transport.ts";
 

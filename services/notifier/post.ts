@@ -1,6 +1,6 @@
 import { describeNetworkError, send } from "../../infra/http/client.ts";
+import { retryAfterMs } from "../../infra/http/retry-after.ts";
 import { ownSigningSecret, signatureHeaders } from "../../infra/http/webhooks.ts";
-import { retryAfterMs } from "../../infra/models/provider-error.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { version } from "../../infra/version.ts";
 import type { Failure } from "../../machines/notices/delivery.ts";

@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { personIn } from "../../infra/git/checkout.ts";
 import { coAuthorEnv, installCoAuthorHooks } from "../../infra/git/co-author.ts";
 import { agentIdentity, identityEnv } from "../../infra/git/identity.ts";
 import { commit, git, newFolder, read, repository, useTemporaryFolders, write } from "../support/repositories.ts";
@@ -84,12 +83,4 @@ test("a merge gets the trailer; replayed commits, empty messages and other repos
   for (const message of ["", "-m ''"])
     expect(() => sh(`git commit --allow-empty ${message}`)).toThrow("empty commit message");
   expect(sh("git commit -q --allow-empty -m Fixture && git log -1 --format=%B", other)).toBe("Fixture");
-});
-
-test("the person is who git knows in the folder", async () => {
-  const root = repository();
-  expect(await personIn(root)).toBeUndefined();
-  git(root, "config", "user.name", "Zoë");
-  git(root, "config", "user.email", "user@example.com");
-  expect(await personIn(root)).toEqual({ name: "Zoë", email: "user@example.com" });
 });
