@@ -5,9 +5,9 @@ import { expect, test, vi } from "vitest";
 import { useCli } from "../support/cli.ts";
 import { startSink } from "../support/sink.ts";
 import { scripted } from "../support/stint.ts";
+import { soon } from "../support/waiting.ts";
 
 const cli = useCli();
-const SOON = { timeout: 20_000, interval: 100 };
 
 test("a team caps an agent, hears of it on its webhook, and raises the cap", { timeout: 90_000 }, async () => {
   const sink = await startSink();
@@ -24,7 +24,7 @@ notify: [{ webhook: "${sink.url}" }]`,
   writeSettings(200);
   await shown("config", "apply");
   await shown("run", "--agent", "coder", "Fix it.");
-  await vi.waitFor(() => expect(sink.received).toHaveLength(3), SOON);
+  await vi.waitFor(() => expect(sink.received).toHaveLength(3), soon);
   const signed = new Webhook(await shown("notice", "secret"));
   for (const { body, headers } of sink.received)
     expect(signed.verify(body, headers)).toHaveProperty("data.agent", "coder");
@@ -35,18 +35,18 @@ notify: [{ webhook: "${sink.url}" }]`,
       expect(await shown("agent", "ls")).toMatch(
         /coder +idle .* paused: The agent coder has spent.*\nreviewer +never run/,
       ),
-    SOON,
+    soon,
   );
   await vi.waitFor(
     async () =>
       expect(await shown("notice", "ls")).toMatch(/BudgetThresholdCrossed .* coder has reached its monthly cap/),
-    SOON,
+    soon,
   );
 
   writeSettings(1000);
   await vi.waitFor(
     async () =>
       expect(await shown("agent", "show", "coder")).toMatch(/active\n\nSpent this month: \$2\.50 of \$10\.00/),
-    SOON,
+    soon,
   );
 });

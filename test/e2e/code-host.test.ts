@@ -3,11 +3,10 @@ import { useCli } from "../support/cli.ts";
 import { APP, PERSONAL_TOKEN, startGitHub } from "../support/github.ts";
 import { useTemporaryFolders, write } from "../support/repositories.ts";
 import { bash, call, scripted } from "../support/stint.ts";
+import { soon } from "../support/waiting.ts";
 
 useTemporaryFolders();
 const cli = useCli();
-
-const soon = { timeout: 30_000 };
 
 test("a killed server's tokens are revoked, and its held push is approved once and goes through", async () => {
   const github = await startGitHub();

@@ -18,11 +18,11 @@ import {
 } from "../support/repositories.ts";
 import type { Script } from "../support/scripted-model.ts";
 import { bash, call, scripted } from "../support/stint.ts";
+import { soon } from "../support/waiting.ts";
 
 useTemporaryFolders();
 const cli = useCli();
 const sandbox = await probeSandbox();
-const soon = { timeout: 20_000 };
 
 async function run(cwd: string, script: Script, args: string[] = [], env: object = {}) {
   const model = await scripted(script);

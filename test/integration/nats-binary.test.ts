@@ -1,14 +1,13 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { dirname, join, relative } from "node:path";
 import { execa } from "execa";
-import { beforeEach, expect, onTestFinished, test } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { findNatsServer } from "../../infra/local/nats-binary.ts";
 import { unpackRelease } from "../../infra/local/nats-from-release.ts";
 import { silentLog } from "../../infra/log.ts";
+import { onLoopback } from "../support/loopback.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
 
 let root: string;
@@ -43,10 +42,8 @@ async function releaseSite({ isTampered = false } = {}) {
     "/v2.10.27/SHA256SUMS": `${"0".repeat(64)}  another.zip\n${checksum}  ${name}.tar.gz\n`,
     [`/v2.10.27/${name}.tar.gz`]: isTampered ? Buffer.concat([archive, Buffer.alloc(1)]) : archive,
   };
-  const site = createServer((request, response) => response.end(files[request.url!])).listen(0, "127.0.0.1");
-  onTestFinished(() => void site.close());
-  await once(site, "listening");
-  return (folder: string) => unpackRelease(folder, `http://127.0.0.1:${(site.address() as AddressInfo).port}`);
+  const { url } = await onLoopback(createServer((request, response) => response.end(files[request.url!])));
+  return (folder: string) => unpackRelease(folder, url);
 }
 
 test("looks at STINT_NATS_SERVER, then PATH, then the cache, passing over what is too old", async () => {

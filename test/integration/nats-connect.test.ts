@@ -1,11 +1,11 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { findFreePort } from "../../infra/local/ports.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectNats, natsDurability } from "../../infra/nats/connect.ts";
+import { onLoopback } from "../support/loopback.ts";
 import { startNats, startNatsCluster } from "../support/servers.ts";
 
 const withStore = { jetstream: { store_dir: "nats" } };
@@ -79,13 +79,10 @@ test.each(["2.9.25", "2.10.9", "2.10.22"])("refuses version %s", async (version)
   const greeter = createServer((socket) => {
     socket.write(`INFO ${JSON.stringify({ version, proto: 1, max_payload: 1024, jetstream: true })}\r\n`);
     socket.on("data", (data) => data.includes("PING") && socket.write("PONG\r\n")).on("error", () => {});
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void greeter.close());
-  await once(greeter, "listening");
+  });
+  const { port } = await onLoopback(greeter);
 
-  await expect(connect(`127.0.0.1:${(greeter.address() as AddressInfo).port}`)).rejects.toThrow(
-    `is version ${version}, and Stint needs 2.10.23 or later`,
-  );
+  await expect(connect(`127.0.0.1:${port}`)).rejects.toThrow(`is version ${version}, and Stint needs 2.10.23 or later`);
 });
 
 test("reconnects after a crash, and finds what was acknowledged", async () => {

@@ -82,3 +82,5 @@ export async function worktreeOf(sources: string[], rest: Partial<WorktreeReques
   const request = requestFor(sources, rest);
   return { dir: request.dir, ...(await createWorktree(request)) };
 }
+
+export const status = (folder: string) => git(folder, "status", "--porcelain", "--untracked-files=all");

@@ -96,3 +96,12 @@ export async function startScriptedModel(script: Script, options: ScriptedModelO
     },
   };
 }
+
+export const taskOf = (request: ScriptedRequest) => request.messages[0]!.text;
+
+export const agentOf = (request: ScriptedRequest) => /You are (\w+),/.exec(request.system)![1]!;
+
+/** With these, each input token costs a cent. */
+export const priced = { price: { input: 10_000, output: 0 } };
+
+export const costing = (cents: number) => ({ usage: { inputTokens: cents, outputTokens: 0 } });

@@ -14,11 +14,11 @@ import { APP, PERSONAL_TOKEN, startGitHub } from "../../support/github.ts";
 import { commit, git, newFolder, read, useTemporaryFolders } from "../../support/repositories.ts";
 import type { Script } from "../../support/scripted-model.ts";
 import { bash, call, scripted, startedRun, useStint } from "../../support/stint.ts";
+import { soon } from "../../support/waiting.ts";
 
 useTemporaryFolders();
 const stint = useStint();
 
-const soon = { timeout: 20_000 };
 const WORK = "git checkout -qb fix && echo fixed > fix && git add . && git commit -qm Fix";
 /** A push that no reading of the command line shows. */
 const script = (push: string) => `echo '${push}' > .git/ship && chmod +x .git/ship && .git/ship`;

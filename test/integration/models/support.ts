@@ -1,11 +1,10 @@
-import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
-import type { AddressInfo } from "node:net";
 import { expect, onTestFinished } from "vitest";
 import { createModel, type ModelOptions } from "../../../infra/models/model.ts";
 import type { Message, ModelRequest, ReplyPart } from "../../../schemas/conversation.ts";
 import type { ModelCredential } from "../../../schemas/credentials.ts";
 import { RunSettings } from "../../../schemas/settings/agent.ts";
+import { onLoopback } from "../../support/loopback.ts";
 import { type Script, startScriptedModel } from "../../support/scripted-model.ts";
 
 export const KEY = "made-up-key-71c0de55";
@@ -74,8 +73,5 @@ export async function scripted(wire: WireName, script: Script, options: Options 
 
 /** A bare server on loopback for the length of one test. Returns its URL. */
 export async function serve(listener: (...args: Parameters<RequestListener>) => unknown): Promise<string> {
-  const server = createServer(listener).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return (await onLoopback(createServer(listener))).url;
 }

@@ -12,7 +12,7 @@ import { isAnyTimerAwaited } from "../../../services/edges/api/awaited-timers.ts
 import { ServeProcess } from "../../chaos/serve-process.ts";
 import { useCli } from "../../support/cli.ts";
 import { scripted, useStint } from "../../support/stint.ts";
-import { eventually } from "./support.ts";
+import { eventually } from "../../support/waiting.ts";
 
 const EXAMPLE = fileURLToPath(new URL("../../../docs/examples/pipeline/repository", import.meta.url));
 const SEED = Number(process.env.CHAOS_SEED ?? 1);

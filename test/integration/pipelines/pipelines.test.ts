@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { pipelineEntity } from "../../../machines/pipeline/machine.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
-import { eventually, statuses, workspaceWith } from "./support.ts";
+import { eventually } from "../../support/waiting.ts";
+import { statuses, workspaceWith } from "./support.ts";
 
 const stint = useStint({ postgres: true });
 

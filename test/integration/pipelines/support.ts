@@ -1,13 +1,10 @@
-import { vi } from "vitest";
 import { parse } from "yaml";
 import { newId } from "../../../infra/new-id.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import { WorkspaceSettings } from "../../../schemas/settings/workspace.ts";
 import type { Script } from "../../support/scripted-model.ts";
 import { scripted, type TestStint } from "../../support/stint.ts";
-
-export const eventually = <Result>(ask: () => Promise<Result> | Result) =>
-  vi.waitFor(ask, { timeout: 25_000, interval: 25 });
+import { eventually } from "../../support/waiting.ts";
 
 /** A new workspace with this stint.yaml in effect. */
 export async function workspaceWith(stint: TestStint, yaml: string, script: Script = ["Done."]) {

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { queueDepths } from "../../../infra/nats/lag.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { useStint } from "../../support/stint.ts";
-import { eventually, workspaceWith } from "./support.ts";
+import { eventually } from "../../support/waiting.ts";
+import { workspaceWith } from "./support.ts";
 
 const stint = useStint({ postgres: true });
 

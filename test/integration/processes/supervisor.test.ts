@@ -9,8 +9,8 @@ import { readFromPs, readProcessTable } from "../../../infra/processes/process-t
 import type { ProcessScope } from "../../../infra/processes/scope.ts";
 import { ProcessSupervisor } from "../../../infra/processes/supervisor.ts";
 import { isRunning, pidsIn } from "../../support/processes.ts";
+import { soon } from "../../support/waiting.ts";
 
-const soon = { timeout: 20_000 };
 const isLinux = process.platform === "linux";
 const owner = { rootRunId: "chain", runId: "run", epoch: 1 };
 const shell = (script: string, env = {}) => ({ file: "bash", args: ["-c", script], cwd: "/", env });

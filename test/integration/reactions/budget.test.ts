@@ -8,9 +8,10 @@ import type { WorkRequest } from "../../../schemas/events/work.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import type { WorkspaceSettings } from "../../../schemas/settings/workspace.ts";
 import { chargeOnce } from "../../../services/budget-evaluator/charge-once.ts";
-import type { Script } from "../../support/scripted-model.ts";
+import { costing, priced, type Script } from "../../support/scripted-model.ts";
 import { call, gate, scripted, useStint } from "../../support/stint.ts";
-import { caughtUp, costing, dataOf, monthOf, priced, repeatEvents, SOON } from "./support.ts";
+import { soon } from "../../support/waiting.ts";
+import { caughtUp, dataOf, monthOf, repeatEvents } from "./support.ts";
 
 const stint = useStint({ worker: { maxRuns: 200 } });
 
@@ -47,10 +48,10 @@ async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
     spend: async (cents: number, agent?: string) => (await stint.wait(await start(cents, agent))).report,
     incidents: () => dataOf(stint, workspace, "BudgetThresholdCrossed"),
     untilSpent: (spentCents: number) =>
-      vi.waitFor(async () => expect(await monthOf(stint, workspace)).toMatchObject({ spentCents }), SOON),
+      vi.waitFor(async () => expect(await monthOf(stint, workspace)).toMatchObject({ spentCents }), soon),
     untilPauses: (count: number, agent?: string) =>
-      vi.waitFor(async () => expect((await standing(agent)).pauses).toHaveLength(count), SOON),
-    untilHeld: (runId: string) => vi.waitFor(async () => expect((await standing()).heldRunIds).toContain(runId), SOON),
+      vi.waitFor(async () => expect((await standing(agent)).pauses).toHaveLength(count), soon),
+    untilHeld: (runId: string) => vi.waitFor(async () => expect((await standing()).heldRunIds).toContain(runId), soon),
     /** Work that starts by itself, as a follow-up or a goal's segment does. */
     async startAutomatic(task: string, wake: WorkRequest["wake"] = { reason: "followUp" }) {
       const [runId, spaceId] = [newId("run"), newId("space")];
@@ -59,7 +60,7 @@ async function workspaceWith(settings: WorkspaceSettings, script?: Script) {
       const origin = { workspace, correlationId: runId };
       await stint.platform.journal.send({ kind: "ticket", id: runId }, origin, [{ type: "work.requested", data }]);
       // The API would look for an unknown run in Postgres, and wait for a database that is not there.
-      await vi.waitFor(async () => expect(await stint.events(runId)).not.toEqual([]), SOON);
+      await vi.waitFor(async () => expect(await stint.events(runId)).not.toEqual([]), soon);
       return runId;
     },
   };
@@ -93,7 +94,7 @@ test("200 runs that finish at once across both thresholds give one incident for 
 test("at the cap a person's run still goes, what starts by itself waits, and resuming by hand lasts", async () => {
   const team = await workspaceWith({ defaults: { monthly_budget_cents: 10 } });
   await team.spend(8);
-  await vi.waitFor(async () => expect(await team.incidents()).toMatchObject([{ level: "soft", spentCents: 8 }]), SOON);
+  await vi.waitFor(async () => expect(await team.incidents()).toMatchObject([{ level: "soft", spentCents: 8 }]), soon);
   expect((await team.standing()).pauses).toEqual([]);
   await team.spend(2);
   await team.untilPauses(1);
@@ -152,7 +153,7 @@ test("at the turn of the month held work starts, and the count begins again", as
   vi.useFakeTimers({ toFake: ["Date"], now: new Date("2031-12-31T23:59:59.900Z") });
   onTestFinished(() => void vi.useRealTimers());
   const clock = (at: string) => vi.setSystemTime(new Date(at));
-  const untilTrue = (ask: () => Promise<boolean>) => expect(becomesTrueWithin(SOON.timeout, ask)).resolves.toBe(true);
+  const untilTrue = (ask: () => Promise<boolean>) => expect(becomesTrueWithin(soon.timeout, ask)).resolves.toBe(true);
   const team = await workspaceWith({ defaults: { budget_policy: { monthly_budget_cents: 10, gate: true } } });
   await team.spend(10);
   // vi.waitFor would move the fake clock.
@@ -162,7 +163,7 @@ test("at the turn of the month held work starts, and the count begins again", as
 
   clock("2032-01-01T00:00:00.000Z");
   await team.untilSpent(9);
-  await vi.waitFor(async () => expect(await team.incidents()).toHaveLength(3), SOON);
+  await vi.waitFor(async () => expect(await team.incidents()).toHaveLength(3), soon);
   expect(await monthOf(stint, team.workspace)).toMatchObject({ month: "2032-01", incidents: [{ level: "soft" }] });
   expect(await monthOf(stint, team.workspace, "2031-12")).toMatchObject({ spentCents: 10, cap: null });
   expect((await team.standing()).pauses).toEqual([]);
@@ -174,7 +175,7 @@ test("a goal's segment is announced once, after its subagent is charged and the 
     ...(messages[0]!.text.includes("Lead.") && replies === 0 ? call("task", { prompt: "Help." }) : { text: "Done." }),
   }));
   const runId = await team.startAutomatic("Lead.", { reason: "followUp", goalId: "goal_1" });
-  await vi.waitFor(async () => expect(await dataOf(stint, team.workspace, "BudgetEvaluated")).toHaveLength(1), SOON);
+  await vi.waitFor(async () => expect(await dataOf(stint, team.workspace, "BudgetEvaluated")).toHaveLength(1), soon);
   expect((await team.standing()).pauses).toHaveLength(1);
   expect(await monthOf(stint, team.workspace)).toMatchObject({ spentCents: 3 });
 

@@ -2,10 +2,11 @@ import { Webhook } from "standardwebhooks";
 import { expect, test, vi } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import type { Sink } from "../../../schemas/settings/notify.ts";
-import type { Script } from "../../support/scripted-model.ts";
+import { costing, priced, type Script } from "../../support/scripted-model.ts";
 import { startSink } from "../../support/sink.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
-import { caughtUp, costing, dataOf, monthOf, priced, repeatEvents, SOON } from "./support.ts";
+import { soon } from "../../support/waiting.ts";
+import { caughtUp, dataOf, monthOf, repeatEvents } from "./support.ts";
 
 const stint = useStint({ postgres: true, except: ["notifier", "budget-evaluator"] });
 const startNotifier = () => stint.addServices({ only: ["notifier", "budget-evaluator"] });
@@ -19,7 +20,7 @@ const untilDeliveries = (workspace: string, deliveries: object[]) =>
     const [notice] = await list(workspace);
     expect(notice?.deliveries.toSorted((a, b) => a.status.localeCompare(b.status))).toMatchObject(deliveries);
     return notice!;
-  }, SOON);
+  }, soon);
 
 /** Runs a service until its first commit is stored, and then cuts it off before it can acknowledge anything. */
 async function dieAtFirstCommit(service: string, release: () => void) {
@@ -95,7 +96,7 @@ test("a failed attempt is made again under the same id, by another notifier", as
   const first = await startNotifier();
   const sink = await startSink((response, index) => response.writeHead(index === 0 ? 503 : 204).end());
   const { workspace } = await runWith([{ webhook: sink.url }]);
-  await vi.waitFor(() => expect(sink.received).not.toEqual([]), SOON);
+  await vi.waitFor(() => expect(sink.received).not.toEqual([]), soon);
   await first.stop();
   await startNotifier();
 
@@ -128,9 +129,9 @@ test("a sink that hangs delays no other, and gets only a few attempts at once", 
   await stint.configure(workspace, { notify: [{ webhook: hanging.url }, { webhook: working.url }] });
   await Promise.all(Array.from({ length: 12 }, () => stint.run(() => "Done.", { workspace })));
 
-  await vi.waitFor(() => expect([working.received.length, hanging.received.length]).toEqual([12, 8]), SOON);
+  await vi.waitFor(() => expect([working.received.length, hanging.received.length]).toEqual([12, 8]), soon);
   awake.open();
-  await vi.waitFor(() => expect(hanging.received).toHaveLength(12), SOON);
+  await vi.waitFor(() => expect(hanging.received).toHaveLength(12), soon);
   const firstPage = await list(workspace, { limit: 10 });
   expect(await list(workspace, { before: firstPage.at(-1)!.noticeId })).toHaveLength(2);
 });
@@ -162,11 +163,11 @@ test("approvals and incidents give notices, and a sink takes the types that it n
       notify: [{ webhook: sink.url, events: ["ApprovalRequested", "BudgetThresholdCrossed"] }],
     },
   });
-  await vi.waitFor(() => expect(sink.received).toHaveLength(1), SOON);
+  await vi.waitFor(() => expect(sink.received).toHaveLength(1), soon);
   await stint.client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: {} });
 
-  await vi.waitFor(async () => expect(await list(workspace)).toHaveLength(3), SOON);
-  await vi.waitFor(() => expect(sink.received).toHaveLength(2), SOON);
+  await vi.waitFor(async () => expect(await list(workspace)).toHaveLength(3), soon);
+  await vi.waitFor(() => expect(sink.received).toHaveLength(2), soon);
   expect(sink.received.map(({ json }) => json)).toMatchObject([
     { type: "ApprovalRequested", data: { runId, text: expect.stringContaining("touch x") } },
     { type: "BudgetThresholdCrossed", data: { incident: { level: "soft", spentCents: 9 } } },

@@ -2,7 +2,7 @@ import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import type { RosterEntry } from "../../../schemas/api/agents.ts";
 import { bash, gate, neverStops, useStint } from "../../support/stint.ts";
-import { SOON } from "./support.ts";
+import { soon } from "../../support/waiting.ts";
 
 const stint = useStint({ postgres: true });
 
@@ -10,7 +10,7 @@ const roster = async (workspace: string) =>
   (await stint.client.call("GET /v1/workspaces/{workspace}/agents", { params: { workspace } })).agents;
 
 // The tables are made in the background.
-beforeAll(() => vi.waitFor(() => roster("none"), SOON));
+beforeAll(() => vi.waitFor(() => roster("none"), soon));
 
 test("the stream follows an agent from never run through running and blocked to idle, and shows a pause", async () => {
   const workspace = newId("ws");
@@ -67,10 +67,10 @@ test("each agent shows its latest ending, and a rebuild gives the same roster", 
     expect(agents.map(({ presence }) => presence)).toEqual(["idle", "failed", "blocked", "neverRun"]);
     expect(agents.flatMap(({ open }) => Object.values(open)).filter(Boolean)).toEqual([]);
     return agents;
-  }, SOON);
+  }, soon);
 
   await stint.client.call("POST /v1/server/rebuild", {});
-  await vi.waitFor(async () => expect(await roster(workspace)).toEqual(before), SOON);
+  await vi.waitFor(async () => expect(await roster(workspace)).toEqual(before), soon);
 });
 
 test("an agent is shown with the settings in effect, and an unknown one is refused", async () => {

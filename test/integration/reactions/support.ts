@@ -2,12 +2,7 @@ import { expect, vi } from "vitest";
 import { queueDepths } from "../../../infra/nats/lag.ts";
 import { eventSubject } from "../../../schemas/events/public.ts";
 import type { TestStint } from "../../support/stint.ts";
-
-export const SOON = { timeout: 20_000, interval: 20 };
-
-/** With these, each input token costs a cent. */
-export const priced = { price: { input: 10_000, output: 0 } };
-export const costing = (cents: number) => ({ usage: { inputTokens: cents, outputTokens: 0 } });
+import { soon } from "../../support/waiting.ts";
 
 export async function dataOf(stint: TestStint, workspace: string, wanted: string) {
   return (await stint.published(workspace)).filter(({ type }) => type === wanted).map(({ data }) => data);
@@ -29,5 +24,5 @@ export function caughtUp({ platform }: TestStint, name: string) {
   return vi.waitFor(async () => {
     const depths = await queueDepths(platform.store);
     expect(depths.find(({ service }) => service === name)).toMatchObject({ waiting: 0, held: 0 });
-  }, SOON);
+  }, soon);
 }

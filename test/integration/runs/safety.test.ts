@@ -5,11 +5,11 @@ import { newId } from "../../../infra/new-id.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { syncWorkspace } from "../../../services/edges/api/actions/open-space.ts";
 import { bash, call, gate, scripted, useStint } from "../../support/stint.ts";
+import { soon } from "../../support/waiting.ts";
 import { serve } from "../models/support.ts";
 
 const stint = useStint({ postgres: true });
 
-const soon = { timeout: 20_000 };
 const guardrails = { commands: { touch: "prompt" } } as const;
 const touchOnce = [bash("touch made"), "Done."];
 

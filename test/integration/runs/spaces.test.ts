@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { useCli } from "../../support/cli.ts";
 import { remove, repository, useTemporaryFolders, write } from "../../support/repositories.ts";
-import type { ScriptedRequest } from "../../support/scripted-model.ts";
+import { agentOf } from "../../support/scripted-model.ts";
 import { indexed, layerOf, newSpace, noticesIn, say } from "../../support/spaces.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
 
@@ -9,7 +9,6 @@ useTemporaryFolders();
 const stint = useStint({ postgres: true });
 const cli = useCli();
 
-const agentOf = ({ system }: ScriptedRequest) => /You are (\w+)/.exec(system)![1];
 const show = (spaceId: string) => stint.client.call("GET /v1/spaces/{spaceId}", { params: { spaceId } });
 const list = async (query: { workspace: string; limit?: number; before?: string }) =>
   (await stint.client.call("GET /v1/spaces", { query })).spaces;

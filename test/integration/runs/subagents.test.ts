@@ -1,12 +1,11 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ServeProcess } from "../../chaos/serve-process.ts";
 import { read } from "../../support/repositories.ts";
-import type { Script, ScriptedRequest } from "../../support/scripted-model.ts";
+import { type Script, taskOf } from "../../support/scripted-model.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
 
 const stint = useStint({ worker: { maxRuns: 1 } });
 
-const taskOf = (request: ScriptedRequest) => request.messages[0]!.text;
 const delegate = (...prompts: string[]) => ({ calls: prompts.map((prompt) => ({ name: "task", input: { prompt } })) });
 const cent = { usage: { inputTokens: 1, outputTokens: 0 } };
 const defaults = { price: { input: 10_000, output: 0 } };

@@ -5,10 +5,10 @@ import { runCommand } from "../../../services/worker/tools/run-command.ts";
 import { defineTool } from "../../../services/worker/tools/tool.ts";
 import { isRunning, pidsIn } from "../../support/processes.ts";
 import { toolBench } from "../../support/tools.ts";
+import { soon } from "../../support/waiting.ts";
 
 const bash = (command: string, options?: Parameters<typeof toolBench>[0]) =>
   toolBench(options).call("bash", { command });
-const soon = { timeout: 20_000 };
 
 test("output and errors come in order, with the exit code", async () => {
   expect(await bash("echo 1; echo 2 >&2; echo 3 >/dev/stderr; echo 4 | tee /dev/stdout; exit 3")).toEqual({

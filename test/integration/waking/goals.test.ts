@@ -7,16 +7,15 @@ import { callerCredentials } from "../../../schemas/provider-variables.ts";
 import type { AgentLayer } from "../../../schemas/settings/agent.ts";
 import { StintClient } from "../../../services/edges/client/client.ts";
 import { startRuntime } from "../../../services/runtime.ts";
-import type { Script } from "../../support/scripted-model.ts";
+import { costing, type Script, taskOf } from "../../support/scripted-model.ts";
 import { bash, call, gate, scripted, useStint } from "../../support/stint.ts";
-import { expectKeysForgotten, taskOf } from "./support.ts";
+import { expectKeysForgotten } from "./support.ts";
 
 const stint = useStint();
 
 /** One input token costs one cent. */
 const price = { input: 10_000, output: 0 };
 const free = { input: 0, output: 0 };
-const costing = (cents: number) => ({ usage: { inputTokens: cents, outputTokens: 0 } });
 const complete = call("complete_goal", { summary: "All green." });
 
 async function startGoal(prompt: string, script: Script, defaults: AgentLayer = {}, request: Partial<StartRun> = {}) {

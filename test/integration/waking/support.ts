@@ -7,8 +7,6 @@ import type { AgentLayer } from "../../../schemas/settings/agent.ts";
 import type { Script, ScriptedRequest } from "../../support/scripted-model.ts";
 import { scripted, type TestStint } from "../../support/stint.ts";
 
-export const taskOf = (request: ScriptedRequest) => request.messages[0]!.text;
-export const agentOf = (request: ScriptedRequest) => /You are (\w+),/.exec(request.system)![1]!;
 export const reasonOf = (request: ScriptedRequest) => /Wake reason: (\w+)/.exec(request.system)![1]!;
 export const ticketOf = (request: ScriptedRequest) => /^Ticket: (\S+)/m.exec(request.system)![1]!;
 

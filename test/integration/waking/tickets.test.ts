@@ -1,16 +1,7 @@
 import { expect, test } from "vitest";
-import type { Script } from "../../support/scripted-model.ts";
+import { agentOf, type Script, taskOf } from "../../support/scripted-model.ts";
 import { bash, call, gate, startedRun, useStint } from "../../support/stint.ts";
-import {
-  agentOf,
-  expectKeysForgotten,
-  fileTicket,
-  reasonOf,
-  showTicket,
-  taskOf,
-  ticketAtRest,
-  ticketOf,
-} from "./support.ts";
+import { expectKeysForgotten, fileTicket, reasonOf, showTicket, ticketAtRest, ticketOf } from "./support.ts";
 
 const stint = useStint({ postgres: true });
 

@@ -2,17 +2,21 @@ import { expect, test } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
-import type { Script, ScriptedModel, ScriptedRequest } from "../../support/scripted-model.ts";
-import { bash, call, gate, scripted, startedRun, useStint } from "../../support/stint.ts";
 import {
   agentOf,
+  type Script,
+  type ScriptedModel,
+  type ScriptedRequest,
+  taskOf,
+} from "../../support/scripted-model.ts";
+import { bash, call, gate, scripted, startedRun, useStint } from "../../support/stint.ts";
+import {
   expectKeysForgotten,
   fileTicket,
   fireTimer,
   journalOf,
   reasonOf,
   showTicket,
-  taskOf,
   ticketAtRest,
 } from "./support.ts";
 
