@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { playModel } from "../../../docs/examples/pipeline/script.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
 import { queueDepths } from "../../../infra/nats/lag.ts";
-import { isAnyTimerAwaited } from "../../../services/edges/api/awaited-timers.ts";
+import { isAnyTimerAwaited } from "../../../services/edges/api/queries/awaited-timers.ts";
 import { ServeProcess } from "../../chaos/serve-process.ts";
 import { useCli } from "../../support/cli.ts";
 import { scripted, useStint } from "../../support/stint.ts";
