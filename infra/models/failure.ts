@@ -51,7 +51,10 @@ function classify(error: ProviderError, call: FailedCall): ModelFailure {
   const { model, url } = call;
   if (status === 401) return fatal("bad_key", `${url} did not accept the key. ${keyRemedy(call)}`);
   if (isSpentQuota(error)) {
-    return fatal("quota_spent", `The quota or credit for ${model} is spent. Add credit or use another key.`);
+    return fatal(
+      "quota_spent",
+      `The quota or credit for ${model} is spent. Add credit, raise its limit or use another key.`,
+    );
   }
   if (call.hasImages && blamesImages(error)) {
     return transient("image_refused", `${model} refused the images, so the next request leaves them out.`);
@@ -63,6 +66,7 @@ function classify(error: ProviderError, call: FailedCall): ModelFailure {
   if (status === 429) return transient("rate_limited", `${model} is rate limited.`);
   if (status === 503 || status === 529) return transient("overloaded", `${model} is overloaded.`);
   if (status === 408) return transient("request_timeout", `${url} timed out.`);
+  if (status === 409) return transient("conflict", `${url} met a conflict of its own.`);
   if (status >= 500) return transient("server_error", `${url} failed.`);
   const namesModel = status === 404 ? /model/i : /(invalid|unknown|not a valid) model|model .{0,80}not (exist|found)/i;
   if (labels.includes("model_not_found") || namesModel.test(message)) {

@@ -3,7 +3,7 @@ import { parseJson } from "../http/client.ts";
 /** What a provider's error says, in whichever of their many shapes it came. */
 export interface ProviderError {
   status: number;
-  /** The error's `type` and `code`. */
+  /** The error's `type` and `code`, and the code in its `details`. */
   labels: string[];
   message: string;
   windowTokens: number | undefined;
@@ -25,6 +25,10 @@ const STATUS_BY_LABEL = new Map([
   ["invalid_prompt", 400],
   ["invalid_request_error", 400],
 ]);
+
+/** Most of these come as a 429, like a rate limit that passes. */
+const QUOTA_LABEL =
+  /^(insufficient_quota|billing_\w+|credit_balance_exhausted|\w+_(spend|usage)_limit_(exceeded|reached))$/;
 
 const OVERFLOW_LABELS = ["context_length_exceeded", "exceed_context_size_error", "string_above_max_length"];
 
@@ -67,7 +71,9 @@ export function readProviderError(body: unknown, status?: number): ProviderError
   const message = [said ?? JSON.stringify(document), typeof raw === "string" ? raw : ""]
     .join(" ")
     .slice(0, MAX_MESSAGE_CHARS);
-  const labels = [error.code, error.type].filter((label) => ["string", "number"].includes(typeof label)).map(String);
+  const labels = [error.code, error.type, asRecord(error.details).error_code]
+    .filter((label) => ["string", "number"].includes(typeof label))
+    .map(String);
   const stated = Number(error.n_ctx ?? STATED_WINDOW.map((wording) => wording.exec(message)?.[1]).find(Boolean));
   const windowTokens = Number.isSafeInteger(stated) && stated > 0 ? stated : undefined;
   return { status: status ?? statusOf(labels), labels, message: message.trim(), windowTokens };
@@ -87,7 +93,7 @@ export function blamesImages(error: ProviderError): boolean {
 }
 
 export function isSpentQuota({ status, labels, message }: ProviderError): boolean {
-  if (status === 402 || labels.some((label) => /^(insufficient_quota|billing_\w+)$/.test(label))) return true;
+  if (status === 402 || labels.some((label) => QUOTA_LABEL.test(label))) return true;
   // Anthropic reports these as any other invalid request.
   return status === 400 && /credit balance is too low|reached your specified .{0,20}usage limits/i.test(message);
 }
