@@ -12,6 +12,9 @@ import type { Log } from "../log.ts";
 import { securityFor } from "./security.ts";
 import { isSupportedNats, OLDEST_NATS } from "./version.ts";
 
+/** With less, a run would fail only at its first large commit. */
+const MIN_PAYLOAD_BYTES = 1_000_000;
+
 const STAY_CONNECTED: NodeConnectionOptions = {
   name: "stint",
   timeout: 3000,
@@ -103,6 +106,11 @@ async function checkServer(connection: NatsConnection, where: string): Promise<v
       `NATS at ${where} is version ${version}, and Stint needs ${OLDEST_NATS} or later. ` +
         "Upgrade it, or unset STINT_NATS_URL to use Stint's own server.",
     );
+  }
+  const maxPayload = connection.info?.max_payload ?? MIN_PAYLOAD_BYTES;
+  if (maxPayload < MIN_PAYLOAD_BYTES) {
+    const message = `NATS at ${where} takes messages of only ${maxPayload} bytes. Set its max_payload to 1MB or more.`;
+    throw new StintError("invalid", "nats_payload_too_small", message);
   }
   if (await lacksJetStream(connection)) {
     throw new StintError(

@@ -75,6 +75,11 @@ test.each([
   await expect(connect((await serve({ config })).url)).rejects.toMatchObject({ code: "nats_without_jetstream" });
 });
 
+test("refuses a server that could not take a large commit", async () => {
+  const { url } = await serve({ config: { ...withStore, max_payload: 65_536 } });
+  await expect(connect(url)).rejects.toMatchObject({ code: "nats_payload_too_small" });
+});
+
 test.each(["2.9.25", "2.10.9", "2.10.22"])("refuses version %s", async (version) => {
   const greeter = createServer((socket) => {
     socket.write(`INFO ${JSON.stringify({ version, proto: 1, max_payload: 1024, jetstream: true })}\r\n`);
