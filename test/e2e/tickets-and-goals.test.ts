@@ -40,5 +40,7 @@ test("stint run follows a goal to its end, and says by its exit code whether it 
   expect(reached).toMatchObject({ exitCode: 0, stdout: "Reached." });
   expect(reached.stderr).toMatch(/Segment 1[^]*Halfway\.[^]*Segment 2[^]*completed: 2 segments/);
   expect(exhausted.exitCode).toBe(3);
-  expect(await cli.json(["goal", "ls"])).toMatchObject([JSON.parse(exhausted.stdout), { status: "completed" }]);
+  const { runId, answer, costCents, ...goal } = JSON.parse(exhausted.stdout);
+  expect([runId, answer, costCents]).toEqual([goal.segments[0].runId, "Not yet.", goal.spentCents]);
+  expect(await cli.json(["goal", "ls"])).toMatchObject([goal, { status: "completed" }]);
 });

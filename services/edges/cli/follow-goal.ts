@@ -36,7 +36,9 @@ export async function followGoal(
     say(`${formatEnding(report)}. ${oneLine(report.answer || report.error || "", SHOWN_ANSWER_CHARS)}`);
   }
   const goal = await client.call("GET /v1/goals/{goalId}", { params });
-  if (options.json) printJson(goal);
+  // A script that passes its prompt on unread still finds the fields that it looks for in a run.
+  const asRun = { runId: goal.segments.at(-1)?.runId, answer: goal.summary ?? null, costCents: goal.spentCents };
+  if (options.json) printJson({ ...goal, ...asRun });
   else if (goal.summary) print(goal.summary);
   if (goal.reason) say(`stint: ${goal.reason}`);
   if (!options.json)
