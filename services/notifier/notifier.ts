@@ -1,4 +1,5 @@
 import { gathering } from "../../infra/async/gather.ts";
+import { Pace } from "../../infra/async/pace.ts";
 import type { Service } from "../../infra/async/service.ts";
 import { startReactor } from "../../infra/nats/reactor.ts";
 import type { Platform } from "../../infra/platform.ts";
@@ -15,12 +16,15 @@ import { Turnstile } from "./turnstile.ts";
 
 /** Leaves room for the sinks that work while a hundred others hang. */
 const CAPACITY = 1024;
+/** Slack takes one message a second, with short bursts, and may drop what comes faster. */
+const SLACK_INTERVAL_MS = 1000;
 const REMOVED = { error: "The sink is no longer in the workspace's settings.", isFinal: true };
 
 /** Sends each notice to its workspace's sinks. Every sink has its own delivery, with its own retries. */
 export function startNotifier(platform: Platform): Promise<Service> {
   const { entities } = platform;
   const turnstile = new Turnstile();
+  const slackPaces = new Map<string, Pace>();
   const sinksOf = async (workspace: string): Promise<Sink[]> =>
     (await entities.load(workspaceEntity, workspace)).settings.notify ?? [];
   const sinksTogether = gathering<string, Sink[]>(([workspace]) => sinksOf(workspace));
@@ -41,11 +45,18 @@ export function startNotifier(platform: Platform): Promise<Service> {
     );
   }
 
+  function paceOf(sinkId: string): Pace {
+    const pace = slackPaces.get(sinkId) ?? new Pace(SLACK_INTERVAL_MS);
+    slackPaces.set(sinkId, pace);
+    return pace;
+  }
+
   async function attempt(id: string, dueAt: string | undefined, origin: Origin): Promise<void> {
     const { workspace } = origin;
     const [sending, sinks] = await Promise.all([entities.load(deliveryEntity, id), sinksOf(workspace)]);
     if (!awaits(sending, dueAt)) return;
     const sink = sinks.find((each) => refOf(workspace, each).sinkId === sending.delivery.sinkId);
+    if (sink && "slack" in sink) await paceOf(sending.delivery.sinkId).nextRound();
     const failure = sink ? await postNotice(platform, sink, sending.notice) : REMOVED;
     await entities.update(deliveryEntity, id, origin, (now) =>
       awaits(now, dueAt) ? afterAttempt(now.delivery, failure, Date.now()) : [],

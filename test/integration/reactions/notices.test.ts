@@ -154,6 +154,20 @@ test("Slack's address is a secret that may come late, and an agent's text stays 
   ]);
 });
 
+test("after a burst, Slack gets one message a second", async () => {
+  const times: number[] = [];
+  const slack = await startSink((response) => response.end(String(times.push(performance.now()))));
+  const workspace = newId("ws");
+  await stint.platform.credentials.secrets.put(workspace, "SLACK_URL", slack.url);
+  await stint.configure(workspace, { notify: [{ slack: "SLACK_URL" }] });
+  await Promise.all(Array.from({ length: 12 }, () => stint.run(["Done."], { workspace })));
+  const startedAt = performance.now();
+  await startNotifier();
+
+  await vi.waitFor(() => expect(times).toHaveLength(12), SOON);
+  expect(times.at(-1)! - startedAt).toBeGreaterThan(1900);
+});
+
 test("approvals and incidents give notices, and a sink takes the types that it names", async () => {
   await startNotifier();
   const sink = await startSink();
