@@ -1,9 +1,9 @@
-import type { CallerCredentials, ModelCredential, ProviderAccess } from "../schemas/credentials.ts";
+import { type CallerCredentials, type ModelCredential, Provider, type ProviderAccess } from "../schemas/credentials.ts";
 import type { Model } from "../schemas/model.ts";
 import type { RunRequest } from "../schemas/run.ts";
 import type { RunSettings } from "../schemas/settings/agent.ts";
 import { NO_USAGE } from "../schemas/usage.ts";
-import type { Credentials } from "./credentials/credentials.ts";
+import { type Credentials, defaultModelAt } from "./credentials/credentials.ts";
 import { splitModelName } from "./models/endpoint.ts";
 import { createModel } from "./models/model.ts";
 import { hasPrice } from "./models/price.ts";
@@ -46,8 +46,10 @@ export class ModelSource {
   }
 
   /** Checks that a run could reach the model, and picks one when none is named. */
-  async choose(name: string | undefined, access: Access): Promise<string> {
+  async choose(given: string | undefined, access: Access): Promise<string> {
     const { own, credentials, outages } = this.#parts;
+    const provider = Provider.options.find((each) => access.ownAccess?.[each]);
+    const name = given ?? (provider && defaultModelAt(provider, access.ownAccess?.[provider]?.base_url));
     if (name && own.has(name)) return name;
     return outages.waitOut(async () =>
       credentials.chooseModel(name, { ...access, override: name ? await this.#override(name, access) : undefined }),

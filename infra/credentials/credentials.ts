@@ -52,6 +52,13 @@ function missingKey(provider: Provider, baseUrl: string | undefined): StintError
   return new StintError("invalid", "missing_key", message);
 }
 
+export function defaultModelAt(provider: Provider, baseUrl: string | undefined): string {
+  const url = endpointUrl(provider, baseUrl);
+  if (provider === "anthropic" || url === endpointUrl(provider, undefined)) return DEFAULT_MODELS[provider];
+  const message = `Stint cannot tell which model to use at ${url}. Name it with --model openai/ID, or in stint.yaml.`;
+  throw new StintError("invalid", "missing_model", message);
+}
+
 /** Every secret that Stint holds, and the rules for which one serves a model. */
 export class Credentials {
   readonly host: HostCredentials;
@@ -192,11 +199,7 @@ export class Credentials {
     for (const source of CredentialSource.options) {
       for (const provider of Provider.options) {
         const offer = await this.#offer(source, provider, { caller });
-        if (!offer) continue;
-        const url = endpointUrl(provider, offer.credential.baseUrl);
-        if (provider === "anthropic" || url === endpointUrl(provider, undefined)) return DEFAULT_MODELS[provider];
-        const message = `Stint cannot tell which model to use at ${url}. Name it with --model openai/ID, or in stint.yaml.`;
-        throw new StintError("invalid", "missing_model", message);
+        if (offer) return defaultModelAt(provider, offer.credential.baseUrl);
       }
     }
     const message =

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { AwakeClock } from "../../../infra/async/awake-clock.ts";
 import type { ScriptedReply } from "../../support/scripted-model.ts";
-import { bash, call, useStint } from "../../support/stint.ts";
+import { bash, call, scripted, useStint } from "../../support/stint.ts";
 
 const stint = useStint();
 const stop = (runId: string) => stint.client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: {} });
@@ -110,4 +110,13 @@ test("the watchdog ends a silent model call, and leaves a quiet command inside i
   expect(model.requests[1]!.last.text).toContain("built");
   expect(report).toMatchObject({ status: "error", errorFamily: "silentRun", liveness: "failed" });
   expect(await stint.events(runId)).toContainEqual(expect.objectContaining({ data: { liveness: "stalled" } }));
+});
+
+test("an agent with a key of its own and no model gets the default model of that key's provider", async () => {
+  const own = await scripted(["Done."]);
+  await stint.platform.credentials.secrets.put("own-access", "TEAM_KEY", "made-up-team-key");
+  const defaults = { model_access: { anthropic: { secret: "TEAM_KEY", base_url: own.url } } };
+  const { report } = await stint.run([], { workspace: "own-access", workspaceSettings: { defaults }, credentials: {} });
+
+  expect(report.runs).toMatchObject([{ status: "completed", credentialSource: "adapter" }]);
 });
