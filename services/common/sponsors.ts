@@ -1,6 +1,7 @@
 import { newId } from "../../infra/new-id.ts";
 import type { Platform } from "../../infra/platform.ts";
 import { gitWishFrom } from "../../machines/sponsor.ts";
+import type { CallerCredentials } from "../../schemas/credentials.ts";
 import type { Sponsor } from "../../schemas/events/sponsor.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 
@@ -16,18 +17,28 @@ export function copyOf({ credentials }: Platform, original: string | undefined):
   return async (ref) => original && credentials.copyCaller(original, ref);
 }
 
-/** Keeps a key first, since a worker may need it the moment that `record` is done. When that refuses, the key goes. */
+export function keyOfCaller({ credentials }: Platform, caller: CallerCredentials = {}): KeepKey {
+  return (ref) => credentials.keepCaller(ref, caller);
+}
+
+/**
+ * Keeps a key first, since a worker may need it the moment that `record` is done. The key goes again when that
+ * refuses, or when `isTaken` finds that the result has no use for it.
+ */
 export async function withKey<Result>(
   { credentials, store }: Platform,
   keep: KeepKey,
   record: (credentialRef: string | undefined) => Promise<Result>,
+  isTaken: (result: Result, credentialRef: string) => boolean = () => true,
 ): Promise<Result> {
   const ref = newId("key");
   const credentialRef = await store.outages.waitOut(() => keep(ref));
+  let isKept = false;
   try {
-    return await record(credentialRef);
-  } catch (error) {
-    if (credentialRef) await credentials.forgetCaller(credentialRef);
-    throw error;
+    const result = await record(credentialRef);
+    isKept = isTaken(result, ref);
+    return result;
+  } finally {
+    if (credentialRef && !isKept) await store.outages.waitOut(() => credentials.forgetCaller(credentialRef));
   }
 }

@@ -5,6 +5,7 @@ import type { FromWorkspace } from "../../../../schemas/api/workspace.ts";
 import type { Author, WorkOrder } from "../../../../schemas/events/space.ts";
 import type { Ask } from "../../../../schemas/events/work.ts";
 import { resolveOrder } from "../../../common/orders.ts";
+import { keyOfCaller } from "../../../common/sponsors.ts";
 import type { Assigning } from "../../../common/tickets.ts";
 import { syncWorkspace } from "./open-space.ts";
 
@@ -30,6 +31,6 @@ export async function lend(
   const sponsor = { askedBy: by.name, settings, git };
   const ask = { ...work, ...sponsor, steers: false, automatic: false };
   const order = await resolveOrder(platform, { workspace, settings: state.settings, ask, mode: "chat", caller });
-  const keepKey = (ref: string): Promise<string | undefined> => platform.credentials.keepCaller(ref, caller);
+  const keepKey = keyOfCaller(platform, caller);
   return { order, assigning: { assignee: order.agent.name, by, sponsor, keepKey, retry: work.retry } };
 }

@@ -12,6 +12,7 @@ import { StintError } from "../../../../schemas/errors.ts";
 import type { PipelineReport } from "../../../../schemas/pipeline.ts";
 import { requestForPipeline, startPipelineRun } from "../../../common/pipeline-runs.ts";
 import { copyFor } from "../../../common/places.ts";
+import { withKey, keyOfCaller } from "../../../common/sponsors.ts";
 import { syncWorkspace } from "./open-space.ts";
 
 export function reportOrRefuse(run: PipelineRun, id: string): PipelineReport {
@@ -55,18 +56,12 @@ export async function startByHand(
   return reportOrRefuse(run, pipelineRunId);
 }
 
-/** Keeps the key first, since a step may need it at once, and forgets it unless the run took it. */
-export async function withCallersKey(
-  { credentials, store }: Platform,
-  caller: CallerCredentials = {},
+/** The key is forgotten unless the run took it. */
+export function withCallersKey(
+  platform: Platform,
+  caller: CallerCredentials | undefined,
   change: (credentialRef: string | undefined) => Promise<PipelineRun>,
 ): Promise<PipelineRun> {
-  const keyId = newId("key");
-  const ref = await store.outages.waitOut(() => credentials.keepCaller(keyId, caller));
-  let run: PipelineRun | undefined;
-  try {
-    return (run = await change(ref));
-  } finally {
-    if (ref && !(run && isOpen(run) && run.context.request?.credentialRef === ref)) await credentials.forgetCaller(ref);
-  }
+  const isTaken = (run: PipelineRun, ref: string): boolean => isOpen(run) && run.context.request?.credentialRef === ref;
+  return withKey(platform, keyOfCaller(platform, caller), change, isTaken);
 }
