@@ -36,6 +36,12 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
+/** Prints the value with `--json`, and else the text. */
+export function printEither(json: boolean | undefined, value: unknown, text: string): void {
+  if (json) printJson(value);
+  else print(text);
+}
+
 /** Set while a live status is drawn, which would otherwise paint over a remark. */
 export const liveStatus: { clear?: () => void } = {};
 

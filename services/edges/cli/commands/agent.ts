@@ -4,16 +4,13 @@ import type { StintClient } from "../../client/client.ts";
 import { formatAge, formatCost } from "../../format.ts";
 import { refuseAgents, userName } from "../caller.ts";
 import { connect } from "../connect.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable } from "../output.ts";
+import { type JsonOption, oneLine, print, printEither, printJson, printTable } from "../output.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { offerSettings } from "../workspace.ts";
 
 export function addAgentCommands(program: Command): void {
   const agent = program.command("agent").description("list, show, pause and resume this workspace's agents");
-  const command = (usage: string, description: string): Command =>
-    agent
-      .command(usage)
-      .description(description)
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(agent);
 
   command("ls", "list the agents, with what each is doing")
     .option("-w, --watch", "print the list again whenever it changes")
@@ -84,8 +81,7 @@ async function pause(
   const { client, params } = await reach(name);
   const request = { params, body: { ...terms, by: userName() } };
   const standing = await client.call("POST /v1/workspaces/{workspace}/agents/{agent}/pause", request);
-  if (json) printJson(standing);
-  else print(`${name} is paused. Go on with: stint agent resume ${name}`);
+  printEither(json, standing, `${name} is paused. Go on with: stint agent resume ${name}`);
 }
 
 async function resume(name: string, { json }: JsonOption): Promise<void> {
@@ -93,6 +89,5 @@ async function resume(name: string, { json }: JsonOption): Promise<void> {
   const { client, params } = await reach(name);
   const request = { params, body: { by: userName() } };
   const standing = await client.call("POST /v1/workspaces/{workspace}/agents/{agent}/resume", request);
-  if (json) printJson(standing);
-  else print(`${name} is active.`);
+  printEither(json, standing, `${name} is active.`);
 }

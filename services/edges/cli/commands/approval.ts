@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { refuseAgents, userName } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { wholeNumber } from "../options.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printEither, printJson, say } from "../output.ts";
 import { describeApproval } from "../render/approval.ts";
 
 interface ListOptions extends JsonOption {
@@ -35,8 +35,7 @@ export function addApprovalCommands(program: Command): void {
         refuseAgents("answer a request for approval");
         const request = { params: { approvalId }, body: { by: userName(), comment } };
         const answered = await (await connect()).call(`POST /v1/approvals/{approvalId}/${verb}`, request);
-        if (json) printJson(answered);
-        else print(`${approvalId} is ${answered.status}.`);
+        printEither(json, answered, `${approvalId} is ${answered.status}.`);
       });
   }
 }

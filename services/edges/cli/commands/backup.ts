@@ -7,7 +7,7 @@ import { StintError } from "../../../../schemas/errors.ts";
 import { counted } from "../../format.ts";
 import { EXIT_CANCELLED } from "../exit-codes.ts";
 import { onInterrupt } from "../interrupt.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printEither, printJson, say } from "../output.ts";
 
 export function addBackupCommands(program: Command): void {
   program
@@ -55,8 +55,11 @@ async function restore(file: string, { json }: JsonOption): Promise<void> {
 
   if (!report.hasKey)
     say("The backup has no key to its credentials. Set STINT_SECRET_KEY as it was, before you go on.");
-  if (json) printJson(report);
-  else print(`Restored the backup of ${report.takenAt} into ${report.home}. Unfinished runs go on at the next start.`);
+  printEither(
+    json,
+    report,
+    `Restored the backup of ${report.takenAt} into ${report.home}. Unfinished runs go on at the next start.`,
+  );
 }
 
 function refuseRemote(): void {

@@ -2,16 +2,11 @@ import type { Command } from "commander";
 import { caller } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { followMessage } from "../follow.ts";
-import { JSON_OPTION, type JsonOption, print, printJson } from "../output.ts";
+import { type JsonOption, printEither } from "../output.ts";
+import { subcommandsOf } from "../subcommands.ts";
 
 export function addControlCommands(program: Command): void {
-  const command = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
-      .argument("<run>")
-      .option(...JSON_OPTION);
-  const answer = ({ json }: JsonOption, value: object, text: string): void => (json ? printJson(value) : print(text));
+  const command = subcommandsOf(program, "<run>");
 
   command("steer", "send a message that the agent gets at its next turn")
     .argument("<text>")
@@ -20,24 +15,25 @@ export function addControlCommands(program: Command): void {
       const client = await connect();
       const request = { params: { runId }, body: { ...caller(), text } };
       const sent = await client.call("POST /v1/runs/{runId}/steer", request);
-      if (!("run" in sent)) return answer(options, sent, sent.outcome === "command" ? sent.text : sent.goalId);
+      if (!("run" in sent))
+        return printEither(options.json, sent, sent.outcome === "command" ? sent.text : sent.goalId);
       if (options.wait) return followMessage(client, sent, { json: options.json, steps: false });
       const { outcome, run, steeringId } = sent;
       const said =
         outcome === "steered"
           ? `${run.runId} gets it at its next turn. If it ends first, a new run does.`
           : `A new run takes it: ${run.runId}`;
-      answer(options, { outcome, runId: run.runId, steeringId }, said);
+      printEither(options.json, { outcome, runId: run.runId, steeringId }, said);
     });
 
   command("pause", "pause a run at its next turn").action(async (runId: string, options: JsonOption) => {
     const accepted = await (await connect()).call("POST /v1/runs/{runId}/pause", { params: { runId } });
-    answer(options, accepted, `${runId} pauses at its next turn. Go on with: stint resume ${runId}`);
+    printEither(options.json, accepted, `${runId} pauses at its next turn. Go on with: stint resume ${runId}`);
   });
 
   command("resume", "let a paused run go on").action(async (runId: string, options: JsonOption) => {
-    answer(
-      options,
+    printEither(
+      options.json,
       await (await connect()).call("POST /v1/runs/{runId}/resume", { params: { runId } }),
       `${runId} goes on.`,
     );
@@ -51,6 +47,6 @@ export function addControlCommands(program: Command): void {
       const said = accepted.hadEnded
         ? `${runId} has ended already. Any run that it left at work is stopped.`
         : `Asked ${runId} to stop.`;
-      answer(options, accepted, said);
+      printEither(options.json, accepted, said);
     });
 }

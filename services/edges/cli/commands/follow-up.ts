@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { FollowUp } from "../../../../schemas/follow-up.ts";
 import { connect } from "../connect.ts";
 import { addListing } from "../listing.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson } from "../output.ts";
+import { JSON_OPTION, type JsonOption, oneLine, printEither } from "../output.ts";
 
 export function addFollowUpCommands(program: Command): void {
   const group = program.command("follow-up").description("see when agents will wake by themselves");
@@ -24,7 +24,6 @@ export function addFollowUpCommands(program: Command): void {
     .option(...JSON_OPTION)
     .action(async (followUpId: string, { json }: JsonOption) => {
       const cancelled = await (await connect()).call("DELETE /v1/follow-ups/{followUpId}", { params: { followUpId } });
-      if (json) printJson(cancelled);
-      else print(`${followUpId} is cancelled.`);
+      printEither(json, cancelled, `${followUpId} is cancelled.`);
     });
 }

@@ -4,7 +4,8 @@ import { formatAge, formatCost } from "../../format.ts";
 import { connect } from "../connect.ts";
 import { followGoal, formatBudget } from "../follow-goal.ts";
 import { addListing, printFacts } from "../listing.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson } from "../output.ts";
+import { type JsonOption, oneLine, print, printEither, printJson } from "../output.ts";
+import { subcommandsOf } from "../subcommands.ts";
 
 const SWITCHES = {
   pause: "start no further segment, and pause the one at work",
@@ -30,12 +31,7 @@ export function addGoalCommands(program: Command): void {
     },
   }).option("--status <status>", "only those with this status");
 
-  const command = (name: string, description: string): Command =>
-    group
-      .command(name)
-      .description(description)
-      .argument("<goal>")
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(group, "<goal>");
   command("show", "show a goal with its segments").action(show);
   command("wait", "wait for a goal to end; leaving only detaches").action(async (goalId: string, options: JsonOption) =>
     followGoal(await connect(), goalId, { ...options, steps: false }),
@@ -43,8 +39,7 @@ export function addGoalCommands(program: Command): void {
   for (const verb of ["pause", "resume", "cancel"] as const) {
     command(verb, SWITCHES[verb]).action(async (goalId: string, { json }: JsonOption) => {
       const goal = await (await connect()).call(`POST /v1/goals/{goalId}/${verb}`, { params: { goalId } });
-      if (json) printJson(goal);
-      else print(`${goalId} is ${goal.status}.`);
+      printEither(json, goal, `${goalId} is ${goal.status}.`);
     });
   }
 }

@@ -6,6 +6,7 @@ import { connect } from "../connect.ts";
 import { wholeNumber } from "../options.ts";
 import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
 import { openProgress } from "../render/progress.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { localWorkspace } from "../workspace.ts";
 import { replay } from "./replay.ts";
 
@@ -29,12 +30,7 @@ export function addInspectCommands(program: Command): void {
     .option(...JSON_OPTION)
     .action(list);
 
-  const aboutRun = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
-      .argument("<run>")
-      .option(...JSON_OPTION);
+  const aboutRun = subcommandsOf(program, "<run>");
   aboutRun("show", "show a run's result, and the log of each run in its chain")
     .option("--turn <n>", "this turn's reply, tool results and file changes instead", wholeNumber)
     .action(show);

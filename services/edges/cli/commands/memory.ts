@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { connect } from "../connect.ts";
 import { wholeNumber } from "../options.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, oneLine, printEither, printJson, printTable, say } from "../output.ts";
 import { localWorkspace } from "../workspace.ts";
 
 export function addMemoryCommands(program: Command): void {
@@ -30,6 +30,6 @@ export function addMemoryCommands(program: Command): void {
     .action(async (factId: string, { json }: JsonOption) => {
       const params = { workspace: (await localWorkspace()).name, factId };
       const result = await (await connect()).call("DELETE /v1/workspaces/{workspace}/memory/{factId}", { params });
-      return json ? printJson(result) : print(`Forgot ${factId}.`);
+      printEither(json, result, `Forgot ${factId}.`);
     });
 }

@@ -4,7 +4,8 @@ import { counted, formatAge } from "../../format.ts";
 import { refuseAgents } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { numberFrom } from "../options.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson, printTable, say } from "../output.ts";
+import { type JsonOption, oneLine, print, printEither, printJson, printTable, say } from "../output.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { localWorkspace } from "../workspace.ts";
 
 interface ListOptions extends JsonOption {
@@ -16,11 +17,7 @@ interface ListOptions extends JsonOption {
 
 export function addNoticeCommands(program: Command): void {
   const notice = program.command("notice").description("see the notices of endings, approvals and budget incidents");
-  const command = (usage: string, description: string): Command =>
-    notice
-      .command(usage)
-      .description(description)
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(notice);
 
   command("ls", "list this workspace's notices, newest first")
     .option("--type <event>", "only MessageReceived, ApprovalRequested or BudgetThresholdCrossed")
@@ -78,6 +75,5 @@ async function printSecret(url: string | undefined, { json }: JsonOption): Promi
   refuseAgents("read a signing secret");
   const request = { params: { workspace: (await localWorkspace()).name }, body: { url } };
   const signing = await (await connect()).call("POST /v1/workspaces/{workspace}/webhook-secret", request);
-  if (json) printJson(signing);
-  else print(signing.secret);
+  printEither(json, signing, signing.secret);
 }

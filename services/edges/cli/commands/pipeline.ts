@@ -6,8 +6,9 @@ import { connect } from "../connect.ts";
 import { EXIT_CANCELLED, EXIT_ERROR } from "../exit-codes.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { numberFrom } from "../options.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { type JsonOption, printEither, printJson, say } from "../output.ts";
 import { formatProgress, printPipelineRun, printPipelines } from "../render/pipeline.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
 interface WaitOptions extends JsonOption {
@@ -24,11 +25,7 @@ const WAIT_OPTION = ["--wait", "wait for it to end; Ctrl-C cancels it"] as const
 
 export function addPipelineCommands(program: Command): void {
   const pipeline = program.command("pipeline").description("run the pipelines of stint.yaml, and look at their runs");
-  const command = (name: string, description: string): Command =>
-    pipeline
-      .command(name)
-      .description(description)
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(pipeline);
 
   command("ls", "list this workspace's pipelines and their latest runs")
     .argument("[name]", "only this pipeline")
@@ -66,7 +63,7 @@ export function addPipelineCommands(program: Command): void {
     .argument("<id>")
     .action(async (pipelineRunId: string, { json }: JsonOption) => {
       const report = await cancel(await connect(), pipelineRunId);
-      return json ? printJson(report) : print(`${pipelineRunId} is ${report.status}.`);
+      printEither(json, report, `${pipelineRunId} is ${report.status}.`);
     });
 
   command("retry", "go on from the steps that failed or were cancelled")
@@ -127,7 +124,7 @@ async function begin(client: StintClient, starting: Promise<PipelineReport>, opt
     return follow(client, pipelineRunId, options);
   }
   const report = await starting;
-  return options.json ? printJson(report) : print(report.pipelineRunId);
+  printEither(options.json, report, report.pipelineRunId);
 }
 
 function cancel(client: StintClient, pipelineRunId: string): Promise<PipelineReport> {

@@ -12,7 +12,7 @@ import { followMessage, followToEnd, runTaking } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { lending, type LimitOptions, withLimitOptions } from "../lending.ts";
 import { commaList, modeOption, pullRequest, wholeNumber } from "../options.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printEither, printJson, say } from "../output.ts";
 import { introduce } from "../render/introduction.ts";
 import { type LocalWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
@@ -109,12 +109,12 @@ export async function watchStart(
   if (!options.detach) onInterrupt("run", async () => stopChain(client, await starting));
   const started = await starting;
   if (started.outcome === "command" && !options.space) say(`In space ${started.spaceId}`);
-  if (started.outcome === "command") return options.json ? printJson(started) : print(started.text);
+  if (started.outcome === "command") return printEither(options.json, started, started.text);
   if (started.outcome === "goal") {
     const { goalId, first } = started;
     say(`Goal ${goalId}\n${introduce(first)}`);
     if (!options.detach) return followGoal(client, goalId, { json: options.json, steps: true });
-    return options.json ? printJson(started) : print(goalId);
+    return printEither(options.json, started, goalId);
   }
   say(introduce(started));
   if (!options.detach) await followMessage(client, started, { json: options.json, steps: true });

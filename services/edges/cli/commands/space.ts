@@ -6,8 +6,9 @@ import type { Guardrails } from "../../../../schemas/guardrails.ts";
 import { refuseAgents, userName } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { commaList, modeOption, wholeNumber } from "../options.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
+import { type JsonOption, print, printEither, printJson, say } from "../output.ts";
 import { printMessage, printSpace, printSpaces } from "../render/space.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { fromWorkspace, localWorkspace, noteWaiting } from "../workspace.ts";
 
 type Rule = [subject: string, verdict: string];
@@ -21,11 +22,7 @@ export function addSpaceCommands(program: Command): void {
   const space = program
     .command("space")
     .description("conversations between people and agents; talk with stint run --space");
-  const command = (name: string, description: string): Command =>
-    space
-      .command(name)
-      .description(description)
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(space);
   const withOptions = (each: Command): Command =>
     each
       .option("--title <text>", "a name for people")
@@ -123,7 +120,7 @@ async function create(options: ChangeOptions & { inPlace?: boolean; repos?: stri
   const client = await connect();
   await noteWaiting(client, local);
   const space = await client.call("POST /v1/spaces", { body });
-  return options.json ? printJson(space) : print(space.spaceId);
+  printEither(options.json, space, space.spaceId);
 }
 
 async function change(spaceId: string, options: ChangeOptions): Promise<void> {
@@ -164,5 +161,5 @@ async function handBack(spaceId: string, note: string | undefined, { json }: Jso
   refuseAgents("hand a space back");
   const request = { params: { spaceId }, body: { author: userName(), note } };
   const result = await (await connect()).call("POST /v1/spaces/{spaceId}/hand-back", request);
-  return json ? printJson(result) : print(result.told);
+  printEither(json, result, result.told);
 }

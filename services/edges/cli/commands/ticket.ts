@@ -8,8 +8,9 @@ import { connect } from "../connect.ts";
 import { EXIT_CANCELLED, EXIT_ERROR, EXIT_LIMIT } from "../exit-codes.ts";
 import { lending, type LimitOptions, withLimitOptions } from "../lending.ts";
 import { addListing } from "../listing.ts";
-import { JSON_OPTION, type JsonOption, oneLine, print, printJson, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, oneLine, print, printEither, printJson, say } from "../output.ts";
 import { formatStatus, printTicket } from "../render/ticket.ts";
+import { subcommandsOf } from "../subcommands.ts";
 import { localWorkspace, noteWaiting } from "../workspace.ts";
 
 /** A status that is missing here waits for a person. */
@@ -57,12 +58,7 @@ export function addTicketCommands(program: Command): void {
     .option("--agent <name>", "only this agent's")
     .option("--parent <ticket>", "only this ticket's children");
 
-  const command = (name: string, description: string): Command =>
-    group
-      .command(name)
-      .description(description)
-      .argument("<ticket>")
-      .option(...JSON_OPTION);
+  const command = subcommandsOf(group, "<ticket>");
   command("show", "show a ticket with its runs, children and comments").action(
     async (ticketId: string, { json }: JsonOption) => {
       const ticket = await (await connect()).call("GET /v1/tickets/{ticketId}", { params: { ticketId } });
@@ -86,16 +82,14 @@ export function addTicketCommands(program: Command): void {
     .action(async (ticketId: string, status: TicketStatus, reason: string | undefined, { json }: JsonOption) => {
       const request = { params: { ticketId }, body: { status, reason, author: userName() } };
       const ticket = await (await connect()).call("POST /v1/tickets/{ticketId}/move", request);
-      if (json) printJson(ticket);
-      else print(`${ticketId} is ${ticket.status}.`);
+      printEither(json, ticket, `${ticketId} is ${ticket.status}.`);
     });
   command("comment", "add a comment, which the ticket's next run is told")
     .argument("<text>")
     .action(async (ticketId: string, text: string, { json }: JsonOption) => {
       const request = { params: { ticketId }, body: { text, author: userName() } };
       const ticket = await (await connect()).call("POST /v1/tickets/{ticketId}/comments", request);
-      if (json) printJson(ticket);
-      else print(`Commented on ${ticketId}.`);
+      printEither(json, ticket, `Commented on ${ticketId}.`);
     });
   command("wait", "wait until a ticket has finished or needs a person; leaving only detaches").action(
     async (ticketId: string, options: JsonOption) => waitFor(await connect(), ticketId, options),
@@ -121,8 +115,7 @@ async function report(client: StintClient, ticket: Ticket, options: AssignOption
   const run = runs.at(-1);
   if (run && !run.status) say(`${assignee} works on ${ticketId}. Watch with: stint logs -f ${run.runId}`);
   if (options.wait) await waitFor(client, ticketId, options);
-  else if (options.json) printJson(ticket);
-  else print(ticketId);
+  else printEither(options.json, ticket, ticketId);
 }
 
 async function waitFor(client: StintClient, ticketId: string, { json }: JsonOption): Promise<void> {

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { Role } from "../../../../schemas/access.ts";
 import { connect } from "../connect.ts";
 import { numberFrom } from "../options.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, printTable, say } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printEither, printJson, printTable, say } from "../output.ts";
 import { localWorkspace } from "../workspace.ts";
 
 interface TokenOptions extends JsonOption {
@@ -55,8 +55,7 @@ export function addTokenCommands(program: Command): void {
     .action(async (tokenId: string, options: TokenOptions) => {
       const params = { ...(await paramsOf(options)), tokenId };
       const revoked = await (await connect()).call("DELETE /v1/workspaces/{workspace}/tokens/{tokenId}", { params });
-      if (options.json) printJson(revoked);
-      else print(`The token ${tokenId} of ${revoked.user} is revoked.`);
+      printEither(options.json, revoked, `The token ${tokenId} of ${revoked.user} is revoked.`);
     });
 }
 

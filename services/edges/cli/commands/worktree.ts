@@ -4,7 +4,7 @@ import type { FileChange } from "../../../../schemas/worktree.ts";
 import type { StintClient } from "../../client/client.ts";
 import { counted } from "../../format.ts";
 import { connect } from "../connect.ts";
-import { JSON_OPTION, type JsonOption, print, printJson, say, visible } from "../output.ts";
+import { JSON_OPTION, type JsonOption, print, printEither, printJson, say, visible } from "../output.ts";
 
 interface ApplyOptions extends JsonOption {
   branch?: string;
@@ -85,8 +85,7 @@ async function remove(id: string, { json, force }: JsonOption & { force?: boolea
     params: await spaceOf(client, id),
     query: { force },
   });
-  if (json) printJson(deleted);
-  else print(`Deleted ${deleted.spaceId}.`);
+  printEither(json, deleted, `Deleted ${deleted.spaceId}.`);
 }
 
 function printFiles(files: FileChange[]): void {
