@@ -13,7 +13,7 @@ import { isPostgresOutage } from "./connect.ts";
 import { migrate, recreateTables } from "./migrations.ts";
 import type { Database, Tables } from "./tables.ts";
 
-/** Lets commits gather, so that a busy journal costs few transactions. */
+/** Lets commits gather, so that a busy journal costs one transaction in this time, over all partitions. */
 const GATHER_MS = 100;
 const WATCH_INTERVAL_MS = 1000;
 const OUTAGE_DELAY_MS = 250;
@@ -60,6 +60,7 @@ class Round {
   readonly #over = new AbortController();
   /** One transaction at a time, since two partitions can touch the same rows. */
   readonly #turns = new Lanes();
+  readonly #pace = new Pace(GATHER_MS);
   #positions = new Map<number, number>();
 
   constructor(name: string, platform: Platform, projections: Projection[]) {
@@ -92,11 +93,10 @@ class Round {
     const { signal } = this.#over;
     const wants: TailRequest["wants"] = (...event) => this.#projections.some((each) => each.wants(...event));
     const request = { service: this.#name, partition, afterSeq: this.#positions.get(partition) ?? 0, wants };
-    const pace = new Pace(GATHER_MS);
     for await (const batch of tailJournal(this.#platform, request, signal)) {
       if (signal.aborted || !(await this.#turns.run("", () => this.#store(partition, batch)))) return;
       for (const projection of this.#projections) projection.onStored?.(batch.commits);
-      if (batch.size < MAX_BATCH_COMMITS / 2) await pace.nextRound(signal);
+      if (batch.size < MAX_BATCH_COMMITS / 2) await this.#pace.nextRound(signal);
     }
   }
 
