@@ -164,7 +164,7 @@ test("after a burst, Slack gets one message a second", async () => {
   const startedAt = performance.now();
   await startNotifier();
 
-  await vi.waitFor(() => expect(times).toHaveLength(12), SOON);
+  await vi.waitFor(() => expect(times).toHaveLength(12), soon);
   expect(times.at(-1)! - startedAt).toBeGreaterThan(1900);
 });
 
