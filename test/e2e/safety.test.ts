@@ -154,6 +154,7 @@ test("a script's run is denied at once, and a detached one waits for a person an
   await expect.poll(() => cli.json(["approvals"]), soon).toMatchObject([{ approvalId: `${runId}-a1` }]);
   const byAgent = await cli.stint(["approve", `${runId}-a1`], { env: { STINT_RUN_ID: runId } });
   expect(byAgent.stderr).toContain("An agent cannot answer");
+  expect(await cli.stint(["env"], { env: { STINT_RUN_ID: runId } })).toMatchObject({ exitCode: 1, stdout: "" });
   expect(await cli.json(["approve", `${runId}-a1`])).toMatchObject({ status: "approved" });
   expect(await cli.json(["wait", runId])).toMatchObject({ status: "completed", denied: [] });
   expect(exists(workdir, "made")).toBe(true);

@@ -8,7 +8,7 @@ import { print } from "../output.ts";
 const TEMPLATE = `# Every setting is optional, and any agent's setting may also stand under defaults.
 defaults:
   # model: anthropic/claude-sonnet-4-5
-  max_turns: 200
+  # max_turns: 200
   turn_limit_restarts: 2
   # max_chain_cost_cents: 500
 

@@ -5,6 +5,7 @@ import { isAlive, ownerToken, registeredApis } from "../../../../infra/local/api
 import { shellWord } from "../../../../machines/text/shell-word.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import { StintClient } from "../../client/client.ts";
+import { refuseAgents } from "../caller.ts";
 import { connect, runningApi } from "../connect.ts";
 import { commaList, numberFrom } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
@@ -64,6 +65,7 @@ async function down(): Promise<void> {
 }
 
 async function env({ json }: JsonOption): Promise<void> {
+  refuseAgents("get an API token");
   const client = await connect();
   const outside = await client.call("POST /v1/server/outside-access", {});
   const variables = {

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Role } from "../../../../schemas/access.ts";
+import { refuseAgents } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { numberFrom } from "../options.ts";
 import { JSON_OPTION, type JsonOption, print, printEither, printJson, printTable, say } from "../output.ts";
@@ -25,6 +26,7 @@ export function addTokenCommands(program: Command): void {
     )
     .option("--days <n>", "let it expire", numberFrom(1, 3650))
     .action(async (user: string, { role, days, ...options }: TokenOptions & { role: Role; days?: number }) => {
+      refuseAgents("get an API token");
       const request = { params: await paramsOf(options), body: { user, role, days } };
       const issued = await (await connect()).call("POST /v1/workspaces/{workspace}/tokens", request);
       if (options.json) return printJson(issued);

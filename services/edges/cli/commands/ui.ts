@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { openHome } from "../../../../infra/home.ts";
-import { caller } from "../caller.ts";
+import { caller, refuseAgents } from "../caller.ts";
 import { connect } from "../connect.ts";
 import { JSON_OPTION, type JsonOption, print, printJson, say } from "../output.ts";
 import { localWorkspace, offerSettings } from "../workspace.ts";
@@ -16,6 +16,7 @@ export function addUiCommand(program: Command): void {
 }
 
 async function ui({ json }: JsonOption): Promise<void> {
+  refuseAgents("get an API token");
   const [client, local] = await Promise.all([connect(), localWorkspace()]);
   const { token, workspace: only } = await client.call("POST /v1/sign-ins", { body: caller() });
   const isInProject = local.settingsPath !== undefined || local.repositoryRoot !== undefined;
