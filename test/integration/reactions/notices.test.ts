@@ -132,6 +132,7 @@ test("a sink that hangs delays no other, and gets only a few attempts at once", 
   await vi.waitFor(() => expect([working.received.length, hanging.received.length]).toEqual([12, 8]), soon);
   awake.open();
   await vi.waitFor(() => expect(hanging.received).toHaveLength(12), soon);
+  await vi.waitFor(async () => expect(await list(workspace)).toHaveLength(12), soon);
   const firstPage = await list(workspace, { limit: 10 });
   expect(await list(workspace, { before: firstPage.at(-1)!.noticeId })).toHaveLength(2);
 });
