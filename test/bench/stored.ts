@@ -67,7 +67,7 @@ function pageMs(page: Page, url: URL, text: string) {
 async function fill(runs: number) {
   const stint = await openLibrary(cli.env);
   const run = (turns: number) => runJob(stint, cli.cwd, { turns, modelMs: 0 });
-  await inLanes(runs, 100, async () => void (await run(TURNS)));
+  await inLanes(runs, 100, async () => (await run(TURNS)).status);
   const [short, long] = [await run(TURNS), await run(LONG_TURNS)];
   await becomesTrueWithin(PATIENCE_MS, async () => {
     const { done, total } = await stint.client.call("GET /v1/server/projection", {});

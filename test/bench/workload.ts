@@ -33,7 +33,7 @@ export const toolStep = () => text(1000);
 /** A runtime under test. */
 export interface Contender {
   /** Resolves once the run's ending is durable. */
-  run(job: Job): Promise<void>;
+  run(job: Job): Promise<unknown>;
   storedBytes(): Promise<number>;
   stop(): Promise<void>;
 }

@@ -12,7 +12,7 @@ export async function start({ databaseUrl }: Surroundings): Promise<Contender> {
   await stint.client.call("GET /v1/runs", { query: { limit: 1 } });
 
   return {
-    run: async (job) => void (await runJob(stint, home, job)),
+    run: (job) => runJob(stint, home, job),
     storedBytes: async () =>
       databaseUrl ? (await folderBytes(join(home, "servers"))) + (await databaseBytes(databaseUrl)) : folderBytes(home),
     async stop() {
