@@ -6,9 +6,8 @@ import { type Script, startScriptedModel } from "../support/scripted-model.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
 import { startBuiltStint } from "./built.ts";
 import { median } from "./statistics.ts";
-import { folderBytes } from "./storage.ts";
 
-const [TURNS, WINDOW_TOKENS, SAMPLE_TURNS] = [10_000, 32_000, 500];
+const [TURNS, WINDOW_TOKENS, SAMPLE_TURNS, MARK_TURNS] = [10_000, 32_000, 500, 2500];
 const [home, folder] = [temporaryFolder("bench"), temporaryFolder("work")];
 const stint = await startBuiltStint({ env: { PATH: process.env.PATH, STINT_HOME: home } });
 writeFileSync(
@@ -35,22 +34,27 @@ async function run(script: Script, settings: object = {}) {
 
 async function longRun() {
   const times: number[] = [];
-  const marks: object[] = [];
+  const marks: { turn: number; heapMB: number; journalMB?: number }[] = [];
   let [turn, largest, firstPruning] = [0, 0, 0];
-  await run(async ({ tools, inputTokens }) => {
+  const { runId } = await run(({ tools, inputTokens }) => {
     if (tools.length === 0) return "A summary of the notes so far.";
     times.push(performance.now());
     if (inputTokens < largest) firstPruning ||= turn;
     largest = Math.max(largest, inputTokens);
-    if (++turn % 2500 === 0) {
+    if (++turn % MARK_TURNS === 0) {
       globalThis.gc!();
-      const journalMB = megabytes(await folderBytes(join(home, "servers/nats")));
-      marks.push({ turn, heapMB: megabytes(process.memoryUsage().heapUsed), journalMB });
+      marks.push({ turn, heapMB: megabytes(process.memoryUsage().heapUsed) });
     }
     return turn < TURNS
       ? { text: `Reading note ${turn}.`, calls: [{ name: "read", input: { path: "notes", offset: turn, limit: 20 } }] }
       : "Done.";
   });
+  let [bytes, turns] = [0, 0];
+  for await (const event of stint.client.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} })) {
+    bytes += JSON.stringify(event).length;
+    const mark = event.type === "model.replied" && ++turns % MARK_TURNS === 0 && marks[turns / MARK_TURNS - 1];
+    if (mark) mark.journalMB = megabytes(bytes);
+  }
   const msPerTurn = (from: number) => (times[from + SAMPLE_TURNS]! - times[from]!) / SAMPLE_TURNS;
   console.table(marks);
   console.log({

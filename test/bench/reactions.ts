@@ -10,10 +10,11 @@ import { readCheckpoints } from "../../infra/postgres/projection.ts";
 import { eventSubject } from "../../schemas/events/public.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
 import { built } from "./built.ts";
+import { inLanes } from "./lanes.ts";
 
 const { startRuntime } = await built<typeof import("../../services/runtime.ts")>("services/runtime");
 const { sendMessage } = await built<typeof import("../../services/edges/api/actions/send-message.ts")>(
-  "services/edges/api/send-message",
+  "services/edges/api/actions/send-message",
 );
 
 const REACTING = ["budget-evaluator", "presence-roster", "notifier"];
@@ -92,13 +93,7 @@ async function run(runId: string) {
   waiting.delete(runId);
 }
 
-async function runMany(name: string, count: number) {
-  let next = 0;
-  const lane = async () => {
-    while (next < count) await run(`${name}-${next++}`);
-  };
-  await Promise.all(Array.from({ length: 50 }, lane));
-}
+const runMany = (name: string, count: number) => inLanes(count, 50, (index) => run(`${name}-${index}`));
 
 /** Seconds until each service has dealt with every run so far. */
 async function catchUp() {
