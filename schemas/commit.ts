@@ -25,6 +25,8 @@ export const CommitHead = z.object({
 export const CommitBody = CommitHead.extend({
   ...Origin.shape,
   events: z.array(z.object({ type: z.string(), at: Timestamp, data: z.unknown() })),
+  /** Set when the events are the entity's whole history, in place of all earlier commits. It says where each came from. */
+  restates: z.array(z.object({ id: z.string(), correlationId: z.string() })).optional(),
 });
 export type CommitBody = z.infer<typeof CommitBody>;
 

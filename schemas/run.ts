@@ -222,6 +222,7 @@ export const RunLog = RunIdentity.extend({
   requestedAt: Timestamp,
   startedAt: Timestamp.optional(),
   endedAt: Timestamp.optional(),
+  purgedAt: Timestamp.optional(),
   summary: z.string().optional().describe("The start of the answer."),
   delivered: z.boolean().optional(),
   failure: RunFailure.optional(),

@@ -19,6 +19,7 @@ import { startNotifier } from "./notifier/notifier.ts";
 import { startPipelineAdvancer } from "./pipeline-advancer/pipeline-advancer.ts";
 import { startPresenceRoster } from "./presence-roster/presence-roster.ts";
 import { startProjector } from "./projector/projector.ts";
+import { startPurger } from "./purger/purger.ts";
 import { startRelay } from "./relay/relay.ts";
 import { startScheduler } from "./scheduler/scheduler.ts";
 import { startTicketKeeper } from "./ticket-keeper/ticket-keeper.ts";
@@ -75,6 +76,7 @@ const SERVICES: Record<string, ServiceEntry> = {
   "goal-supervisor": { start: startGoalSupervisor },
   "pipeline-advancer": { start: startPipelineAdvancer },
   "ticket-keeper": { start: startTicketKeeper },
+  purger: { start: startPurger, usesDatabase: true },
   meter: { start: startMeter, usesDatabase: true, isWanted: ({ isMonitored = false }) => isMonitored },
   worker: { start: (platform, { worker, env }) => startWorker(platform, { ...worker, env }), usesDatabase: true },
   api: { start: (platform, { api }) => startApi(platform, api), usesDatabase: true },

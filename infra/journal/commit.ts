@@ -14,6 +14,8 @@ export interface Commit<Kind extends EntityKind = EntityKind> {
   seq: number;
   origin: Origin;
   events: StoredEvent<Kind>[];
+  /** A reader starts afresh at a commit that has this. */
+  restates?: CommitBody["restates"];
 }
 
 /** Checks events before they are folded or stored, so that what is written can always be read. */
@@ -53,17 +55,17 @@ export function commitOf<Kind extends EntityKind>(
   body: CommitBody,
   { check } = { check: true },
 ): Commit<Kind> {
-  const { id, workspace, correlationId, causationId, actor, publishSteps } = body;
+  const { id, workspace, correlationId, causationId, actor, publishSteps, restates } = body;
   const events = body.events.map(
     ({ type, at, data }, index) =>
       ({
-        id: `${id}-${index}`,
+        id: restates?.[index]?.id ?? `${id}-${index}`,
         type,
         at,
         data: check ? parseData(entity.kind, type, data) : data,
       }) as StoredEvent<Kind>,
   );
-  return { entity, seq, origin: { workspace, correlationId, causationId, actor, publishSteps }, events };
+  return { entity, seq, origin: { workspace, correlationId, causationId, actor, publishSteps }, events, restates };
 }
 
 export function parseData(kind: EntityKind, type: string, data: unknown): unknown {

@@ -17,6 +17,7 @@ export async function catchUp<Kind extends EntityKind, State>(
 ): Promise<Folded<State>> {
   let { state, seq, commits } = known;
   for await (const commit of journal.read({ kind: entity.kind, id }, seq)) {
+    if (commit.restates) state = entity.initial;
     for (const event of commit.events) state = entity.evolve(state, event);
     seq = commit.seq;
     commits++;

@@ -48,6 +48,7 @@ export class Journal {
     origin: Origin,
     events: Dated<NewEvent<Kind>>[],
     afterSeq: number,
+    restates?: CommitBody["restates"],
   ): Promise<number | undefined> {
     const address = this.#addressOf(entity);
     const body: CommitBody = {
@@ -57,6 +58,7 @@ export class Journal {
       ...origin,
       actor: this.#actor,
       events,
+      restates,
     };
     const encoded = await encodeCommit(entity, body, this.#blobs);
     // No message id is set: a rival with the same one would be told "duplicate", which looks like success.

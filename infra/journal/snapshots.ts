@@ -1,9 +1,11 @@
 import type { KV } from "@nats-io/kv";
 import type { Entity, EntityKind } from "../../schemas/events/entities.ts";
 import type { Log } from "../log.ts";
+import { deleteSubject } from "../nats/delete.ts";
 import type { Store } from "../nats/store.ts";
 import type { Folded } from "./folded.ts";
 
+const BUCKET = "STINT_SNAPSHOTS";
 const COMMITS_PER_SNAPSHOT = 200;
 
 /** Shortcuts into long journals. Losing one costs only time. */
@@ -19,7 +21,7 @@ export class Snapshots {
   }
 
   static async open(store: Store, log: Log): Promise<Snapshots> {
-    return new Snapshots(store, await store.bucket("STINT_SNAPSHOTS"), log);
+    return new Snapshots(store, await store.bucket(BUCKET), log);
   }
 
   /** The newest snapshot, or the start of the journal. */
@@ -41,4 +43,8 @@ export class Snapshots {
       .put(`${entity.snapshotName}.${id}`, JSON.stringify(after))
       .catch((err: unknown) => this.#log.debug({ err, id }, "snapshot not saved"));
   }
+}
+
+export function deleteSnapshots(store: Store, id: string): Promise<void> {
+  return deleteSubject(store, `KV_${BUCKET}`, `$KV.${BUCKET}.*.${id}`);
 }

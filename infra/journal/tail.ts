@@ -120,6 +120,8 @@ async function readCommit(around: Surroundings, request: TailRequest, message: J
     return undefined;
   } catch (error) {
     if (around.store.connection.isClosed()) throw error;
+    // A purge may have taken the commit and its blob since it was delivered.
+    if (!(await getMessage(around.store, journalStream(request.partition), { seq: message.seq }))) return undefined;
     const delivery = { service: request.service, entity: nameOf(entity), seq: message.seq, type: "unreadable commit" };
     await around.parking.park(delivery, error, around.log);
     return undefined;

@@ -1,10 +1,14 @@
 import { hash } from "node:crypto";
 import { type ObjectInfo, type ObjectStore, Objm } from "@nats-io/obj";
+import { deleteMessages, deleteSubject } from "./delete.ts";
 import { messagesOn } from "./read.ts";
 import { scanStream } from "./scan.ts";
 import type { Store } from "./store.ts";
 
 const BUCKET = "STINT_BLOBS";
+
+/** `seq` is that of its description. */
+export type ListedBlob = ObjectInfo & { seq: number };
 
 /** Bodies too large for a message. They never change once stored. */
 export class Blobs {
@@ -36,11 +40,16 @@ export class Blobs {
     return bytes;
   }
 
-  /** Every blob, with the sequence of its description. */
-  async *list(): AsyncGenerator<ObjectInfo & { seq: number }> {
+  async *list(): AsyncGenerator<ListedBlob> {
     const from = { stream: `OBJ_${BUCKET}`, subject: `$O.${BUCKET}.M.>`, afterSeq: 0 };
     for await (const message of scanStream(this.#store, from))
       yield { ...message.json<ObjectInfo>(), seq: message.seq };
+  }
+
+  /** The description goes last, so that a deletion which is cut short can be finished. */
+  async delete({ nuid, seq }: ListedBlob): Promise<void> {
+    await deleteSubject(this.#store, `OBJ_${BUCKET}`, `$O.${BUCKET}.C.${nuid}`);
+    await deleteMessages(this.#store, `OBJ_${BUCKET}`, [seq]);
   }
 
   /** Undefined unless the blob is whole. */

@@ -1,10 +1,15 @@
 import { jetstreamManager, type StreamAPI } from "@nats-io/jetstream";
 import { StintError } from "../../schemas/errors.ts";
+import { becomesTrueWithin } from "../async/pause.ts";
 import type { Home } from "../home.ts";
 import { readNatsAccess } from "../local/nats-access.ts";
 import { COPY, natsUrl } from "../local/nats-server.ts";
 import type { Log } from "../log.ts";
 import { connectNats } from "./connect.ts";
+import { deleteMessages } from "./delete.ts";
+import type { Store } from "./store.ts";
+
+const MIRROR_MS = 30_000;
 
 export type OutsideAccess = { url: string; user: string; password: string };
 
@@ -27,6 +32,27 @@ export async function ensureOutsideCopy(home: Home, log: Log): Promise<OutsideAc
     return streams.add({ name: COPY.stream, mirror, ...limits });
   });
   return { url: `nats://127.0.0.1:${access.port}`, user: "outside", password: access.passwords.outside };
+}
+
+/** A mirror keeps its original's sequences, but not its deletions. */
+export async function deleteFromOutsideCopy(
+  { home, store, log }: { home: Home; store: Store; log: Log },
+  seqs: number[],
+): Promise<void> {
+  const access = readNatsAccess(home.servers);
+  const { connection } = store;
+  if (!access || connection.getServer() !== `127.0.0.1:${access.port}` || seqs.length === 0) return;
+  const copier = await connectNats(natsUrl(access, "copier"), log);
+  try {
+    const manager = await jetstreamManager(copier, { checkAPI: false });
+    if (!(await manager.streams.names().next()).includes(COPY.stream)) return;
+    const hasAll = async (): Promise<boolean> =>
+      (await manager.streams.info(COPY.stream)).state.last_seq >= (seqs.at(-1) ?? 0);
+    if (!(await becomesTrueWithin(MIRROR_MS, hasAll))) throw new Error("The outside copy of the events is behind.");
+    await deleteMessages({ manager, outages: store.outages }, COPY.stream, seqs);
+  } finally {
+    await copier.close();
+  }
 }
 
 async function withStreams<T>(url: string, log: Log, work: (streams: StreamAPI) => Promise<T>): Promise<T> {

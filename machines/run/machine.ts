@@ -48,7 +48,7 @@ export const runMachine = setup({
     isAboutPush: ({ event }) => "pushId" in event.data && event.data.pushId !== undefined,
     // A subagent's result may slip in ahead of an ending that was decided without it.
     countsAllSubagents: ({ context, event }) =>
-      "subagents" in event.data &&
+      event.type === "AgentRunCompleted" &&
       event.data.subagents.counted === context.subagents.filter(({ result }) => result).length,
     isNotStopped: ({ context }) => !context.inbox.stop,
   },

@@ -89,6 +89,8 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
       const subagents = log.subagents.with(index, { runId: event.data.commandId, counted: true });
       return { subagents, total: addSpend(log.total, event.data.total) };
     }
+    case "run.purged":
+      return event.data;
     case "run.restarted":
       return { status: "restarted", childRunId: event.data.childRunId };
     case "AgentRunCompleted": {

@@ -50,6 +50,10 @@ function evolveSpace(space: Space, event: NewSpaceEvent): Space {
       };
     case "space.deleted":
       return { ...space, isDeleted: true };
+    case "PurgeRequested":
+      return { ...space, purging: [...(space.purging ?? []), ...event.data.runIds] };
+    case "PurgeFinished":
+      return { ...space, purging: space.purging?.filter((runId) => !event.data.runIds.includes(runId)) };
     case "todo.changed":
       return { ...space, todo: event.data.items };
     case "MessageReceived":

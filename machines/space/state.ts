@@ -49,6 +49,8 @@ export interface Space extends SpaceOptions {
   settledRunIds: string[];
   /** Which run took each recent piece of steering. */
   taken: { steeringId: string; runId: string }[];
+  /** The runs whose purge is under way. */
+  purging?: string[];
   /** How often agents have called on agents since a person last spoke. */
   hops: number;
 }

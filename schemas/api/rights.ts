@@ -33,7 +33,7 @@ const EXCEPTIONS: Partial<Record<RouteName, Right>> = {
   "POST /v1/spaces/{spaceId}/apply": "owner",
 };
 
-const FOR_OWNERS = /\/(tokens|secrets|webhook-secret)\b|\/agents\/\{agent\}\/(pause|resume)/;
+const FOR_OWNERS = /\/(tokens|secrets|purge|webhook-secret)\b|\/agents\/\{agent\}\/(pause|resume)/;
 
 /** Reading takes a viewer and acting a member. A route that names no workspace is the host's, so a new one fails closed. */
 export function rightFor(name: RouteName): Right {

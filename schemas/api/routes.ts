@@ -11,6 +11,7 @@ import { guardrailRoutes } from "./guardrails.ts";
 import { noticeRoutes } from "./notices.ts";
 import { orchestrationRoutes } from "./orchestrations.ts";
 import { pipelineRoutes } from "./pipelines.ts";
+import { purgeRoutes } from "./purge.ts";
 import { replayRoutes } from "./replay.ts";
 import { retryRoutes } from "./retry.ts";
 import { runRoutes } from "./runs.ts";
@@ -37,6 +38,7 @@ export const routes = {
   ...pipelineRoutes,
   ...ticketRoutes,
   ...retryRoutes,
+  ...purgeRoutes,
   ...orchestrationRoutes,
   ...followUpRoutes,
   ...replayRoutes,

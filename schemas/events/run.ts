@@ -9,6 +9,7 @@ import {
   DeniedCall,
   Liveness,
   RunIdentity,
+  RunLog,
   RunRequest,
   RunResult,
   RunSetup,
@@ -100,6 +101,10 @@ const lifecycleEvents = {
     "The git gateway ruled on a push. The code host may still refuse one that is allowed.",
     Push.extend({ verdict: z.enum(["allowed", "denied", "held"]), reason: z.string() }),
   ),
+  "run.purged": {
+    description: "Stands in the place of a purged run's steps.",
+    data: RunLog.pick({ childRunId: true, subagents: true, startedAt: true, purgedAt: true }),
+  },
   AgentRunCompleted: {
     description: "The run ended. Every run has exactly one.",
     data: Ending,

@@ -21,6 +21,12 @@ export const WorkspaceSettings = z.strictObject({
   workspace: Name.optional().describe("The workspace's name. Derived from the folder when not set."),
   max_turns_ceiling: z.int().positive().optional().describe("A cap on every agent's max_turns."),
   publish_steps: z.boolean().optional().describe("Also publish turn and tool steps, without their bodies."),
+  retention_days: z
+    .int()
+    .min(1)
+    .max(36_500)
+    .optional()
+    .describe("Purge runs this many days after they end. When not set, nothing is deleted."),
   ...workspaceTeamSettings,
   ...workspaceIsolationSettings,
   ...workspaceBudgetSettings,

@@ -18,9 +18,10 @@ export async function* messagesAfter(
   const space = { kind: "space", id: spaceId } as const;
   const start = await bookmark(platform, nameOf(space), after);
   let { number } = start;
-  for await (const { events } of following
+  for await (const { events, restates } of following
     ? journal.follow(space, start.seq, following)
     : journal.read(space, start.seq)) {
+    if (restates) [after, number] = [Math.max(after, number), 0];
     for (const { type, at, data } of events) {
       if (type === "MessageReceived" && ++number > after) yield { ...data, number, at };
     }

@@ -18,8 +18,10 @@ async function apply(transaction: Transaction<Tables>, all: Commit[]): Promise<v
   const commits = all.filter((commit) => isCommitOf("run", commit)) as Commit<"run">[];
   const runs = await takeRuns(transaction, [...new Set(commits.map(({ entity }) => entity.id))]);
   const totals: Totals = new Map();
-  for (const { entity, events } of commits) {
-    for (const event of events) {
+  for (const { entity, events, restates } of commits) {
+    // A purged run has ended, and was counted before.
+    if (restates) runs.set(entity.id, undefined);
+    for (const event of restates ? [] : events) {
       const before = runs.get(entity.id);
       const after = evolveMetered(before, event);
       runs.set(entity.id, after);

@@ -15,8 +15,13 @@ export function foldInto<Kind extends EntityKind, State>(
   commits: Commit<Kind>[],
   evolve: (state: State | undefined, event: Commit<Kind>["events"][number]) => State | undefined,
 ): void {
-  for (const { entity, events } of commits) {
-    const state = events.reduce(evolve, states.get(entity.id));
+  for (const { entity, events, restates } of commits) {
+    const state = events.reduce(evolve, restates ? undefined : states.get(entity.id));
     if (state) states.set(entity.id, state);
   }
+}
+
+/** Nothing else restates a run. */
+export function purgedRunsIn(commits: Commit[]): Commit<"run">[] {
+  return commitsOf("run", commits).filter(({ restates }) => restates);
 }

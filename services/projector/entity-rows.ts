@@ -26,9 +26,10 @@ export function projectEntities<Kind extends EntityKind, State, Table extends En
         entity: { id },
         origin,
         events,
+        restates,
       } of commits) {
         const first = { id, workspace: origin.workspace, status: "", created_at: events[0]?.at ?? "" };
-        const row = rows.get(id) ?? { ...first, state: entity.initial };
+        const row = (!restates && rows.get(id)) || { ...first, state: entity.initial };
         rows.set(id, { ...row, state: events.reduce(entity.evolve, row.state) });
       }
       const changed = [...rows.values()].map((row): EntityRow => ({

@@ -26,6 +26,7 @@ export const runsProjection: Projection = {
           .doUpdateSet((row) => ({
             status: row.ref("excluded.status"),
             requested_at: row.ref("excluded.requested_at"),
+            search_text: row.ref("excluded.search_text"),
             exists: true,
             log: row.ref("excluded.log"),
           }))

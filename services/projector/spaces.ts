@@ -1,9 +1,10 @@
-import type { Transaction } from "kysely";
+import { sql, type Transaction } from "kysely";
 import { nameOf } from "../../infra/journal/address.ts";
 import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
 import { addPassages, type NewPassage } from "../../infra/postgres/passages.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
+import { PURGED } from "../../machines/purge/blank.ts";
 import type { RecentMessage } from "../../machines/space/state.ts";
 import { summaryAfter } from "../../machines/space/summary.ts";
 import { cutMiddle } from "../../machines/text/cut.ts";
@@ -30,8 +31,12 @@ async function applySpaces(transaction: Transaction<Tables>, commits: Commit<"sp
     .where("space_id", "in", entityIdsIn(commits))
     .execute();
   const summaries = new Map(rows.map((row) => [row.space_id, JSON.parse(row.summary) as SpaceSummary]));
-  const passages: NewPassage[] = [];
-  for (const { entity, events, seq } of commits) {
+  let passages: NewPassage[] = [];
+  for (const { entity, events, seq, restates } of commits) {
+    if (restates) {
+      passages = passages.filter(({ owner }) => owner !== nameOf(entity));
+      await forgetMessages(transaction, nameOf(entity), events);
+    }
     const lastMessage = events.findLast(({ type }) => type === "MessageReceived");
     for (const event of events) {
       const summary = summaryAfter(entity.id, summaries.get(entity.id), event);
@@ -58,6 +63,20 @@ async function applySpaces(transaction: Transaction<Tables>, commits: Commit<"sp
   }
   await saveSummaries(transaction, [...summaries.values()]);
   await addPassages(transaction, passages);
+}
+
+/** The passages are about to be added anew. Embeddings cost money, so only those of purged messages go. */
+async function forgetMessages(
+  transaction: Transaction<Tables>,
+  owner: string,
+  history: Commit<"space">["events"],
+): Promise<void> {
+  const texts = history.flatMap(({ type, data }) => (type === "MessageReceived" ? data.text : []));
+  const purged = texts.flatMap((text, index) => (text === PURGED ? index + 1 : []));
+  await transaction.deleteFrom("stint_passages").where("owner", "=", owner).execute();
+  await sql`delete from stint_embeddings where owner = ${owner} and number = any(${purged}::int[])`.execute(
+    transaction,
+  );
 }
 
 async function saveSummaries(transaction: Transaction<Tables>, summaries: SpaceSummary[]): Promise<void> {

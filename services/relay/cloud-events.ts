@@ -8,7 +8,8 @@ export function mayBePublished(kind: string, type: string, publishSteps: boolean
   return !spec || (spec.published !== undefined && (publishSteps || !spec.step));
 }
 
-export function cloudEventsOf({ entity, origin, events }: Commit): CloudEvent[] {
+export function cloudEventsOf({ entity, origin, events, restates }: Commit): CloudEvent[] {
+  if (restates) return [];
   return events
     .filter(({ type }) => mayBePublished(entity.kind, type, origin.publishSteps ?? false))
     .map(({ id, type, at, data }) => ({

@@ -18,6 +18,7 @@ import { addMemoryCommands } from "./commands/memory.ts";
 import { addNoticeCommands } from "./commands/notice.ts";
 import { addOrchestrationCommands } from "./commands/orchestration.ts";
 import { addPipelineCommands } from "./commands/pipeline.ts";
+import { addPurgeCommand } from "./commands/purge.ts";
 import { addRebuildCommand } from "./commands/rebuild.ts";
 import { addReplayCommands } from "./commands/replay.ts";
 import { addRunCommands } from "./commands/run.ts";
@@ -57,6 +58,7 @@ const COMMANDS = [
   addDoctorCommand,
   addRebuildCommand,
   addBackupCommands,
+  addPurgeCommand,
 ];
 
 export const program = new Command("stint")

@@ -12,6 +12,7 @@ import type { Handlers } from "./handler.ts";
 import { noticeHandlers } from "./notices.ts";
 import { orchestrationHandlers } from "./orchestrations.ts";
 import { pipelineHandlers } from "./pipelines.ts";
+import { purgeHandlers } from "./purge.ts";
 import { replayHandlers } from "./replay.ts";
 import { retryHandlers } from "./retry.ts";
 import { runHandlers } from "./runs.ts";
@@ -37,6 +38,7 @@ export const handlers: Handlers<RouteName> = {
   ...pipelineHandlers,
   ...ticketHandlers,
   ...retryHandlers,
+  ...purgeHandlers,
   ...orchestrationHandlers,
   ...followUpHandlers,
   ...replayHandlers,

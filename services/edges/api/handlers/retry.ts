@@ -16,7 +16,7 @@ import { withKey } from "../../../common/sponsors.ts";
 import { type Assigning, changeTicket } from "../../../common/tickets.ts";
 import { lend } from "../actions/lend.ts";
 import { describeStart } from "../queries/describe-start.ts";
-import { findRun } from "../queries/find-run.ts";
+import { findRun, wasPurged } from "../queries/find-run.ts";
 import type { Handlers } from "./handler.ts";
 
 const SETTLING_MS = 2000;
@@ -24,6 +24,7 @@ const SETTLING_MS = 2000;
 export const retryHandlers: Handlers<keyof typeof retryRoutes> = {
   async "POST /v1/runs/{runId}/retry"({ params: { runId: earlierId }, body }, { platform }) {
     const { log } = await findRun(platform, earlierId);
+    if (log.purgedAt) throw wasPurged(earlierId);
     const { context } = await platform.entities.load(runEntity, earlierId);
     if (!context.result) {
       const message = `The run ${earlierId} is ${log.status}. Wait for it to end, or end it with: stint stop ${earlierId}`;

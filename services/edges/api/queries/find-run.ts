@@ -21,6 +21,14 @@ export async function checkRunExists(platform: Platform, runId: string): Promise
   if (!exists) throw noSuchRun(runId);
 }
 
+export function wasPurged(runId: string): StintError {
+  return new StintError(
+    "conflict",
+    "run_purged",
+    `The run ${runId} was purged. See what is left with: stint show ${runId}`,
+  );
+}
+
 function noSuchRun(runId: string): StintError {
   return new StintError("notFound", "run_not_found", `There is no run ${runId}. List the runs with stint ls.`);
 }

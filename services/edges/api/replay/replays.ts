@@ -5,7 +5,7 @@ import { Replay } from "../../../../machines/replay/replay.ts";
 import { firstRunIdOf } from "../../../../machines/run/continuation.ts";
 import type { Timeline } from "../../../../schemas/replay.ts";
 import { storedJournals } from "../../../common/journals.ts";
-import { findRun } from "../queries/find-run.ts";
+import { findRun, wasPurged } from "../queries/find-run.ts";
 
 const CACHE = { maxSize: 256 * 2 ** 20, ttl: 10 * 60_000, ttlAutopurge: true };
 
@@ -15,7 +15,8 @@ const lanes = new Lanes();
 /** Any run of a chain names the whole chain, so that a turn has one number. */
 export async function chainOf(platform: Platform, runId: string): Promise<string> {
   // A run's first commits say who it is, and finding it in the usual way would fold all the others too.
-  for await (const { events } of platform.journal.read({ kind: "run", id: runId })) {
+  for await (const { events, restates } of platform.journal.read({ kind: "run", id: runId })) {
+    if (restates) throw wasPurged(runId);
     for (const event of events) if (event.type === "run.requested") return firstRunIdOf(event.data);
   }
   return firstRunIdOf((await findRun(platform, runId)).log);
@@ -29,7 +30,7 @@ export async function openReplay(
 ): Promise<{ replay: Replay; timeline: Timeline }> {
   const cache = caches.get(platform.store) ?? new LRUCache<string, Replay>(CACHE);
   caches.set(platform.store, cache);
-  const firstRunId = cache.has(runId) ? runId : await chainOf(platform, runId);
+  const firstRunId = await chainOf(platform, runId);
   return lanes.run(firstRunId, async () => {
     const replay = cache.get(firstRunId) ?? new Replay(storedJournals(platform), firstRunId);
     const timeline = await replay.timeline(throughTurn);

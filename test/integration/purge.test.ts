@@ -1,0 +1,240 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { inflateSync } from "node:zlib";
+import { execaSync } from "execa";
+import { sql } from "kysely";
+import { expect, onTestFinished, test } from "vitest";
+import { writeBackup } from "../../infra/backup/backup.ts";
+import { cutJournal } from "../../infra/backup/cut.ts";
+import { announceBackup } from "../../infra/backup/presence.ts";
+import { restoreBackup } from "../../infra/backup/restore.ts";
+import { addressOf } from "../../infra/journal/address.ts";
+import { stamp } from "../../infra/journal/commit.ts";
+import { silentLog } from "../../infra/log.ts";
+import { connectNats } from "../../infra/nats/connect.ts";
+import { scanStream } from "../../infra/nats/scan.ts";
+import { streamsOfStint } from "../../infra/nats/store.ts";
+import { newId } from "../../infra/new-id.ts";
+import { ledgerEntity, ledgerId } from "../../machines/budget/ledger.ts";
+import { monthOf } from "../../machines/budget/month.ts";
+import { spaceEntity } from "../../machines/space/space.ts";
+import { takeHarmless } from "../../machines/workspace/gate.ts";
+import { callerCredentials } from "../../schemas/provider-variables.ts";
+import { requestPurge } from "../../services/common/purges.ts";
+import { purgeExpired } from "../../services/purger/retention.ts";
+import { startRuntime } from "../../services/runtime.ts";
+import { startNats } from "../support/servers.ts";
+import { startSink } from "../support/sink.ts";
+import { bash, call, gate, scripted, useStint } from "../support/stint.ts";
+
+const stint = useStint({ postgres: true });
+const SLOW = { timeout: 90_000 };
+
+const purge = (runId: string) => stint.client.call("POST /v1/runs/{runId}/purge", { params: { runId } });
+const ledgerOf = (workspace: string, { entities } = stint.platform) =>
+  entities.load(ledgerEntity, ledgerId(workspace, monthOf(new Date().toISOString())));
+const messagesIn = async (spaceId: string) =>
+  (await stint.client.call("GET /v1/spaces/{spaceId}/messages", { params: { spaceId }, query: {} })).messages.map(
+    ({ text }) => text,
+  );
+
+/** Every stream, table and file that has the word. */
+async function placesWith(word: string) {
+  const { store, database, home } = stint.platform;
+  const places = new Set<string>();
+  for (const stream of await streamsOfStint(store.connection))
+    for await (const message of scanStream(store, { stream, afterSeq: 0 }))
+      if (message.string().includes(word)) places.add(stream.replace(/_\d+$/, ""));
+  for (const { name } of await database.introspection.getTables()) {
+    const { rows } = await sql`select 1 from ${sql.table(name)} as t where strpos(t::text, ${word}) > 0`.execute(
+      database,
+    );
+    if (rows.length > 0) places.add(name);
+  }
+  for (const file of readdirSync(home.root, { recursive: true, withFileTypes: true })) {
+    if (!file.isFile()) continue;
+    const bytes = readFileSync(join(file.parentPath, file.name));
+    const isObject = /objects\/[0-9a-f]{2}$/.test(file.parentPath);
+    if ((isObject ? inflateSync(bytes) : bytes).includes(word)) places.add(isObject ? "checkpoints" : "files");
+  }
+  return [...places].sort();
+}
+
+function repository() {
+  const cwd = stint.newFolder();
+  execaSync("git", ["init"], { cwd });
+  execaSync("git", ["-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "A"], {
+    cwd,
+  });
+  return cwd;
+}
+
+test("a purge takes a run's text from everywhere, and leaves its cost and its space's other runs", SLOW, async () => {
+  const [word, sink] = ["xylophone", await startSink()];
+  const workspaceSettings = { notify: [{ webhook: sink.url }] };
+  const earlier = await stint.run([bash("echo draft > a.txt"), bash("rm a.txt"), "Kept."], {
+    prompt: "First.",
+    folder: repository(),
+    inPlace: false,
+    workspaceSettings,
+  });
+  const { workspace, spaceId } = earlier;
+  const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
+  const steps = [
+    bash(`echo ${word} > b.txt; yes ${word} | head -n 100000`),
+    call("task", { prompt: `Help with ${word}.` }),
+    call("post_message", { text: `About ${word}.` }),
+    bash(`rm b.txt; git push origin ${word}`),
+  ];
+  const doomed = await stint.start(
+    ({ messages, replies }) =>
+      messages[0]?.text.includes("Help with")
+        ? `A ${word}.`
+        : (steps[replies] ?? `The ${word}. ${"Long. ".repeat(100_000)}`),
+    { ...inSpace, prompt: `Play the ${word}.` },
+  );
+  const { runId } = doomed;
+  const approvals = async () => (await stint.client.call("GET /v1/approvals", { query: { workspace } })).approvals;
+  await expect.poll(approvals, { timeout: 40_000 }).toHaveLength(1);
+  await expect(purge(runId)).rejects.toThrow(`stint stop ${runId}`);
+  const { approvalId } = (await approvals())[0]!;
+  await stint.client.call("POST /v1/approvals/{approvalId}/approve", { params: { approvalId }, body: {} });
+  const { report } = await stint.wait(runId);
+  await expect.poll(async () => (await ledgerOf(workspace)).runs).toBe(3);
+  const ledger = await ledgerOf(workspace);
+  await expect
+    .poll(() => placesWith(word))
+    .toEqual([
+      "OBJ_STINT_BLOBS",
+      "STINT_EVENTS",
+      "STINT_JOURNAL",
+      "checkpoints",
+      "files",
+      "stint_approvals",
+      "stint_notices",
+      "stint_passages",
+      "stint_runs",
+    ]);
+  await expect(purge(report.runs[0]!.subagents[0]!.runId)).rejects.toThrow(`stint purge ${runId}`);
+  const sent = sink.received.length;
+
+  expect(await purge(runId)).toMatchObject({ isFinished: true, laterRunIds: [] });
+
+  await expect.poll(() => placesWith(word)).toEqual([]);
+  expect(await placesWith("draft\n")).toContain("checkpoints");
+  const { costCents, usage } = report;
+  expect(await stint.show(runId)).toMatchObject({ status: "completed", answer: "[purged]", costCents, usage });
+  await expect(stint.client.call("POST /v1/runs/{runId}/retry", { params: { runId }, body: {} })).rejects.toThrow(
+    "was purged",
+  );
+  expect(await messagesIn(spaceId)).toEqual(["First.", "Kept.", "[purged]", "[purged]", "[purged]"]);
+  expect(await purge(runId)).toMatchObject({ isFinished: true });
+
+  const listed = () => stint.client.call("GET /v1/runs", { query: { workspace } });
+  const before = await listed();
+  await stint.client.call("POST /v1/server/rebuild", {});
+  await expect.poll(listed).toEqual(before);
+  expect(await ledgerOf(workspace)).toEqual(ledger);
+  expect(await stint.platform.parking.list()).toEqual([]);
+  expect(sink.received.length).toBeLessThanOrEqual(sent + 1);
+
+  const next = await stint.run(["Next."], inSpace);
+  expect(JSON.stringify(next.model.requests)).toContain("Kept.");
+  expect(await placesWith(word)).toEqual([]);
+  expect(await purge(earlier.runId)).toMatchObject({ laterRunIds: [next.runId] });
+});
+
+test("a ticket loses its run's summary, and keeps its own words", SLOW, async () => {
+  const [word, workspace] = ["zeppelin", newId("ws")];
+  const model = await scripted([`Built a ${word}.`]);
+  await stint.configure(workspace, { agents: { coder: { model: "anthropic/claude-sonnet-4-5" } } }, repository());
+  const body = { workspace, title: "Build something", assignee: "coder", credentials: callerCredentials(model.env) };
+  const { ticketId } = await stint.client.call("POST /v1/tickets", { body });
+  const ticket = () => stint.client.call("GET /v1/tickets/{ticketId}", { params: { ticketId } });
+  await expect.poll(ticket).toMatchObject({ status: "done" });
+  const before = await ticket();
+
+  await purge(before.runs[0]!.runId);
+
+  await expect.poll(() => placesWith(word)).toEqual([]);
+  expect(await ticket()).toEqual({ ...before, summary: "[purged]" });
+});
+
+test("a purge waits for a backup, and goes on in the store that is restored from it", SLOW, async () => {
+  const { workspace, spaceId, runId } = await stint.run(["A quokka."]);
+  await expect.poll(() => messagesIn(spaceId)).toHaveLength(2);
+  const backup = await connectNats(stint.nats.url, silentLog);
+  await announceBackup(backup);
+  await requestPurge(stint.platform, spaceId, [runId], { workspace, correlationId: spaceId });
+  const path = join(stint.newFolder(), "backup");
+  await writeBackup(stint.platform.home, stint.env, path);
+  expect((await stint.show(runId)).answer).toBe("A quokka.");
+  await backup.close();
+  await expect.poll(() => placesWith("quokka")).toEqual([]);
+
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const env = { ...stint.env, STINT_HOME: stint.newFolder(), STINT_NATS_URL: nats.url };
+  await restoreBackup({ path, env });
+  const restored = await startRuntime({ env, except: ["api", "projector", "presence-roster"] });
+  onTestFinished(() => restored.stop());
+  const { entities, parking } = restored.platform;
+  await expect
+    .poll(() => entities.load(spaceEntity, spaceId))
+    .toMatchObject({ purging: [], recent: [{ text: "[purged]" }, { text: "[purged]" }] });
+  expect(await ledgerOf(workspace, restored.platform)).toEqual(await ledgerOf(workspace));
+  expect(await parking.list()).toEqual([]);
+});
+
+test("retention_days purges only what ended that long ago, and only once it is applied", SLOW, async () => {
+  const { workspace, runId } = await stint.run(["Old."]);
+  const held = gate();
+  const open = await stint.start(() => held.opened.then(() => "Late."), { workspace });
+  const sweep = (days: number) => purgeExpired(stint.platform, workspace, Date.now() + days * 86_400_000);
+  const requests = async () => (await stint.published(workspace)).filter(({ type }) => type === "PurgeRequested");
+  await expect
+    .poll(async () => (await stint.client.call("GET /v1/runs", { query: { workspace } })).runs)
+    .toHaveLength(2);
+  expect(takeHarmless({}, { retention_days: 30 })).toEqual({});
+  await sweep(1000);
+  await stint.configure(workspace, { retention_days: 30 });
+  await sweep(29);
+  expect((await stint.events((await stint.show(runId)).spaceId, "space")).at(-1)?.type).not.toMatch(/^Purge/);
+
+  await sweep(31);
+
+  await expect.poll(() => stint.show(runId)).toMatchObject({ answer: "[purged]" });
+  await sweep(31);
+  held.open();
+  expect((await stint.wait(open.runId)).report.answer).toBe("Late.");
+  expect(await requests()).toMatchObject([{ data: { runIds: [runId] } }]);
+});
+
+test.for([0, 20])("a cut of a busy journal has no effect without its cause (%i tries for a lull)", async (tries) => {
+  const { store, journal } = stint.platform;
+  const ids = Array.from({ length: 8 }, () => newId("standing"));
+  const chain: { partition: number; seq: number }[] = [];
+  const lastSeqs = new Map<string, number>();
+  const over = new AbortController();
+  const writing = (async () => {
+    while (!over.signal.aborted) {
+      const entity = { kind: "standing", id: ids[chain.length % ids.length]! } as const;
+      const events = stamp("standing", [{ type: "run.unheld", data: { runId: "run" } }]);
+      const seq = (await journal.append(
+        entity,
+        { workspace: "cut", correlationId: "cut" },
+        events,
+        lastSeqs.get(entity.id) ?? 0,
+      ))!;
+      lastSeqs.set(entity.id, seq);
+      chain.push({ ...addressOf(entity, store.partitions), seq });
+    }
+  })();
+  const cuts: number[][] = [];
+  while (cuts.length < 10) cuts.push(await cutJournal(store, tries));
+  over.abort();
+  await writing;
+
+  for (const ends of cuts)
+    expect(chain.map(({ partition, seq }) => (seq <= ends[partition]! ? "i" : "o")).join("")).toMatch(/^i*o*$/);
+});
