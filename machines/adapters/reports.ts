@@ -15,7 +15,8 @@ export type Report =
   /** It waits for permission to make a call, or for the result of one of Stint's tools. */
   | { type: "waits"; call: ToolCall }
   | ({ type: "finished" } & CallResult)
-  | { type: "ended"; answer?: string; failure?: RunFailure };
+  /** `limit` names a limit of the agent's own that ended its prompt. */
+  | { type: "ended"; answer?: string; failure?: RunFailure; limit?: "turns" | "output" };
 
 /** A reply as its agent tells it, which is all that is known where the agent has its own way to a model. */
 export interface ToldReply {

@@ -58,3 +58,12 @@ export function forModel(
     ...(hasToolsOff && { tool_choice: api === "anthropic" ? { type: "none" } : "none" }),
   };
 }
+
+const ProvidersWebTool = z.object({ type: z.string().regex(/^(web_|mcp)/) });
+
+/** A provider can search, fetch and call MCP servers for a request, which would be a way out of a cut network. */
+export function withoutWebAccess(body: RequestBody): RequestBody {
+  const { mcp_servers: _servers, web_search_options: _search, ...rest } = body;
+  if (!Array.isArray(rest.tools)) return rest;
+  return { ...rest, tools: rest.tools.filter((tool) => !ProvidersWebTool.safeParse(tool).success) };
+}

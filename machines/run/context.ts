@@ -75,6 +75,8 @@ export interface RunContext {
   needsCheckpoint?: boolean;
   /** What an outside agent calls its conversation. */
   sessionId?: string;
+  /** Set once an outside agent has stopped at a turn limit of its own. */
+  isOutOfTurns?: true;
   /** Steering and advice that await an outside agent's next prompt. */
   untold: readonly string[];
   /** Approved after its outside agent was stopped. The next reply may repeat it without asking. */

@@ -54,5 +54,5 @@ export function timeLeftMs(run: RunContext): number {
 }
 
 export function turnsLeft(run: RunContext): number {
-  return (requestIn(run).settings.max_turns || Infinity) - run.spend.turns;
+  return run.isOutOfTurns ? 0 : (requestIn(run).settings.max_turns || Infinity) - run.spend.turns;
 }

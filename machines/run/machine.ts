@@ -87,6 +87,7 @@ export const runMachine = setup({
             "silence.noticed": note,
             "files.checkpointed": note,
             "adapter.started": note,
+            "adapter.out_of_turns": note,
             "model.spent": note,
             PushDecided: note,
             ApprovalRequested: { guard: "isAboutPush", ...note },

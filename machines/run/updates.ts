@@ -116,6 +116,8 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
       };
     case "adapter.started":
       return { sessionId: event.data.sessionId };
+    case "adapter.out_of_turns":
+      return { isOutOfTurns: true };
     case "model.spent":
       return { spend: addSpend(run.spend, event.data), elapsedMs: run.elapsedMs + event.data.elapsedMs };
     case "context.pinned":

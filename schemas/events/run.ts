@@ -117,8 +117,13 @@ const stepEvents = {
     description: "An outside agent's program is ready, with a new conversation or the one that it had.",
     data: z.object({ pid: Count, logPath: z.string(), sessionId: z.string() }),
   },
+  "adapter.out_of_turns": {
+    description: "An outside agent stopped at a turn limit of its own, which counts as the run's.",
+    data: z.object({}),
+  },
   "model.spent": {
-    description: "A model call that is not a turn: an outside agent's, such as for a title, or one for embeddings.",
+    description:
+      "A model call that is not a turn: an outside agent's that broke off or was for a title, or one for embeddings.",
     data: z.object({ usage: Usage, costCents: CostCents, elapsedMs: Count, embeddingModel: z.string().optional() }),
   },
   "steering.delivered": {

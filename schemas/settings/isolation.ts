@@ -9,7 +9,10 @@ export const isolationSettings = {
     .array(z.string().regex(/^~?\//, "Write an absolute path, or one that starts with ~/"))
     .default([])
     .describe("More paths that commands may read, such as a toolchain in an unusual place in the home folder."),
-  network: z.enum(["on", "off"]).default("on").describe("off cuts commands off the network. It needs a sandbox."),
+  network: z
+    .enum(["on", "off"])
+    .default("on")
+    .describe("off cuts commands off the network, and leaves out MCP servers with a url. It needs a sandbox."),
   guardrails: Guardrails.optional().describe("The agent's own rules."),
 };
 

@@ -15,6 +15,10 @@ import { opencodeEnvironment } from "./opencode.ts";
 const { agent: agentMethods, client: clientMethods } = acp.methods;
 const AUTH_REQUIRED = acp.RequestError.authRequired().code;
 const CANCELLED: acp.RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+const LIMITS: Partial<Record<acp.StopReason, "turns" | "output">> = {
+  max_turn_requests: "turns",
+  max_tokens: "output",
+};
 
 export const driver: Driver = {
   launch: (assignment) => ({ args: [], env: opencodeEnvironment(assignment) }),
@@ -57,9 +61,10 @@ export const driver: Driver = {
       state = "prompting";
       try {
         const { stopReason } = await agent.request(agentMethods.session.prompt, { sessionId, prompt: blocks });
-        const isDone = stopReason === "end_turn" || stopReason === "max_tokens";
+        const limit = LIMITS[stopReason];
+        const isDone = stopReason === "end_turn" || limit !== undefined;
         const failure = isDone ? undefined : agentFailed(request, stopReason, `it stopped with ${stopReason}.`);
-        wires.report({ type: "ended", failure });
+        wires.report({ type: "ended", failure, limit });
       } catch (error) {
         const failure = failureOf(error);
         if (failure) wires.report({ type: "ended", failure });

@@ -73,10 +73,14 @@ async function follow(hold: Hold, session: Session, turn: Turn, signal: AbortSig
     if (closing?.type === "ended") {
       mailbox.reports.shift();
       session.isPrompted = false;
-      const { failure, answer } = closing;
+      const { failure, answer, limit } = closing;
       if (failure)
         throw new RunError({ ...failure, message: redact(failure.message, (await hold.confinement()).secrets) });
-      if (turn.hasReply || answer || !session.wasRefused) return turn.record({ answer });
+      if (limit === "turns" && !turn.isFinale) {
+        if (turn.hasReply) await turn.record({ goesOn: true });
+        return hold.record({ type: "adapter.out_of_turns", data: {} });
+      }
+      if (turn.hasReply || answer || !session.wasRefused) return turn.record({ answer, isCut: limit === "output" });
       // Some agents stop at a refused call, and ACP gives a refusal no reason.
       session.wasRefused = false;
       session.prompt(["[Stint] Go on with your task.", ...failuresOfLastReply(hold.log.state)].join("\n\n"));

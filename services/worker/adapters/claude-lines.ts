@@ -89,6 +89,7 @@ export function reportsIn(line: z.infer<typeof ClaudeLine>, request: RunRequest)
       const { subtype, is_error: isError, result, errors } = line;
       // A provider's failure comes as a success that is an error.
       if (subtype === "success" && !isError) return [{ type: "ended", answer: result }];
+      if (subtype === "error_max_turns") return [{ type: "ended", limit: "turns" }];
       const code = subtype === "success" ? "adapter_failed" : subtype;
       return [{ type: "ended", failure: agentFailed(request, code, result || errors.join(" ") || subtype) }];
     }

@@ -2,13 +2,13 @@ import { splitModelName } from "../../../infra/models/endpoint.ts";
 import { MIN_KEY_CHARS } from "../../../infra/models/failure.ts";
 import { type Access, countTokens, type ForeignCall, forward, type Forwarded } from "../../../infra/models/forward.ts";
 import { readProviderError } from "../../../infra/models/provider-error.ts";
-import { forModel } from "../../../machines/adapters/wire.ts";
+import { forModel, withoutWebAccess } from "../../../machines/adapters/wire.ts";
 import { estimateUsage } from "../../../machines/context/estimate.ts";
 import { reachedLimit } from "../../../machines/run/limits.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import type { ModelFailure, ModelReply } from "../../../schemas/model.ts";
 import type { Usage } from "../../../schemas/usage.ts";
-import { priceOf } from "../harness/call-model.ts";
+import { priceOf, spentOnBrokenReply } from "../harness/call-model.ts";
 import type { Hold } from "../hold.ts";
 import { redact } from "../tools/output/redact.ts";
 import type { HeldRequest } from "./held-request.ts";
@@ -27,17 +27,27 @@ export async function sendOn(
   const modelCall = hold.context.modelCalls;
   // No paid reply may be unacknowledged when a further call is made.
   await hold.log.stored();
-  const outcome = await forward(call, access, {
-    signal,
-    onDelta(type, text) {
-      hold.watchdog.heard();
-      request.keepAlive();
-      if (isTurn && type !== "toolCall") hold.live.add({ type, text, modelCall });
-    },
-  }).finally(() => hold.live.endStep());
-  if ("failure" in outcome) return outcome;
+  const { model } = await hold.model();
   const sent = { model: "", system: call.body, messages: [], tools: [], toolChoice: "auto" } as const;
-  return { ...outcome, usage: outcome.usage ?? estimateUsage(sent, outcome.parts) };
+  let received = "";
+  try {
+    const outcome = await forward(call, access, {
+      signal,
+      onDelta(type, text) {
+        received += text;
+        hold.watchdog.heard();
+        request.keepAlive();
+        if (isTurn && type !== "toolCall") hold.live.add({ type, text, modelCall });
+      },
+    });
+    if ("failure" in outcome) return outcome;
+    received = "";
+    return { ...outcome, usage: outcome.usage ?? estimateUsage(sent, outcome.parts) };
+  } finally {
+    hold.live.endStep();
+    const spent = spentOnBrokenReply(model, sent, received);
+    if (spent) hold.record({ type: "model.spent", data: { ...spent, elapsedMs: 0 } });
+  }
 }
 
 /** A call that is no turn is paid for all the same, and refused past a limit. The agent deals with its failure. */
@@ -80,7 +90,8 @@ async function prepareCall(hold: Hold, request: HeldRequest, hasToolsOff: boolea
     throw new StintError("invalid", "adapter_unsupported", message);
   }
   const { api, headers, streams } = request;
-  const body = forModel(request.body, { api, modelId: splitModelName(settings.model).id, hasToolsOff });
+  const allowed = settings.network === "off" ? withoutWebAccess(request.body) : request.body;
+  const body = forModel(allowed, { api, modelId: splitModelName(settings.model).id, hasToolsOff });
   // The agent's own tools show secrets as they are. A short one could be a word of the format itself.
   const secrets = confinement.secrets.filter(({ length }) => length >= MIN_KEY_CHARS);
   const hide = (_key: string, value: unknown): unknown => (typeof value === "string" ? redact(value, secrets) : value);

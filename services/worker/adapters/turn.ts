@@ -60,14 +60,22 @@ export class Turn {
     return undefined;
   }
 
-  async record({ goesOn = false, answer }: { goesOn?: boolean; answer?: string }): Promise<void> {
+  async record({
+    goesOn = false,
+    answer,
+    isCut = false,
+  }: {
+    goesOn?: boolean;
+    answer?: string;
+    isCut?: boolean;
+  }): Promise<void> {
     const [hold, session] = [this.#hold, this.#session];
     const { parts, usage } = this.#proxied ?? this.#asTold(answer);
     const hasCalls = callsIn({ parts }).length > 0;
     const data = {
       ...(await priceOf(hold, usage)),
       parts: withUniqueCallIds(emptyConversation, parts).map((part) => this.#forJournal(part)),
-      truncated: this.#proxied?.truncated ?? false,
+      truncated: this.#proxied?.truncated ?? isCut,
       finale: this.isFinale || undefined,
       goesOn: (!hasCalls && (goesOn || hold.context.untold.length > session.told)) || undefined,
       heard: session.told || undefined,

@@ -5,7 +5,7 @@ import { type CallTrace, modelFailed } from "../../../machines/run/backoff.ts";
 import { noSpend } from "../../../machines/run/spend.ts";
 import type { ModelRequest } from "../../../schemas/conversation.ts";
 import type { NewRunEvent } from "../../../schemas/events/run.ts";
-import type { ModelCallOptions, ModelFailure, ModelReply } from "../../../schemas/model.ts";
+import type { Model, ModelCallOptions, ModelFailure, ModelReply } from "../../../schemas/model.ts";
 import type { CostCents, Usage } from "../../../schemas/usage.ts";
 import type { Hold } from "../hold.ts";
 
@@ -73,12 +73,17 @@ async function ask(
     .finally(() => hold.live.endStep());
   if (outcome && "parts" in outcome) return outcome;
 
-  // A reply that has begun is billed, but its usage would have come at the end.
-  const usage = received ? estimateUsage(request, [{ type: "text", text: received }]) : undefined;
-  const spent = usage && { usage, costCents: model.costCents(usage) };
+  const spent = spentOnBrokenReply(model, request, received);
   if (outcome) return { ...outcome, spent };
   hold.record(interrupted(hold, { requestDigest, spent }));
   return undefined;
+}
+
+/** A reply that has begun is billed, but its usage would have come at the end. */
+export function spentOnBrokenReply(model: Model, request: ModelRequest, received: string): CallTrace["spent"] {
+  if (!received) return undefined;
+  const usage = estimateUsage(request, [{ type: "text", text: received }]);
+  return { usage, costCents: model.costCents(usage) };
 }
 
 export function failed(hold: Hold, failure: ModelFailure, trace?: CallTrace): NewRunEvent {

@@ -23,6 +23,9 @@ export class McpServers {
     const { mcp_servers: servers, secrets: secretNames = [] } = request.settings;
     const server = servers?.[name];
     if (!server) throw new Error(`The agent has no MCP server ${name}.`);
+    // The worker would make the calls, from outside the sandbox, with whatever the model put in them.
+    if ("url" in server && request.settings.network === "off")
+      throw new Error("With network: off, no server is reached by its url. Give it a command, or turn the network on.");
     const confinement = await this.#hold.confinement();
     await createScratchDir(confinement.folders.scratchDir);
     // Loaded only now, since most runs have no server.

@@ -207,3 +207,25 @@ test("an agent that wants a login gives one line", async () => {
   });
   expect(report).toMatchObject({ status: "error", errorCode: "adapter_not_logged_in" });
 });
+
+test("an agent that stops at a turn limit of its own is continued, and then asked for a finale", async () => {
+  const { report } = await run(
+    async ({ acp }) => {
+      await acp.open();
+      (await acp.prompt()).end("Working.", "max_turn_requests");
+      const finale = await acp.prompt();
+      finale.end(finale.text.includes("interim summary") ? "Half done." : "", "max_turn_requests");
+    },
+    { settings: { turn_limit_restarts: 1 } },
+  );
+  expect(report).toMatchObject({ status: "turn_limit", answer: "Half done.", turns: 2, restarts: 1, error: null });
+});
+
+test("an answer that the agent says was cut at the output limit is completed", async () => {
+  const { report } = await run(async ({ acp }) => {
+    await acp.open();
+    (await acp.prompt()).end("One, ", "max_tokens");
+    (await acp.prompt()).end("two.");
+  });
+  expect(report).toMatchObject({ status: "completed", answer: "One, two." });
+});

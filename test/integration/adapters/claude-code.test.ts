@@ -149,6 +149,35 @@ describe("cost", () => {
     expect(report.costCents).toBeCloseTo(2);
   });
 
+  test("a reply that breaks off counts towards the cost limit", async () => {
+    const { report, model } = await run(
+      async ({ claude, ...kit }) => {
+        await claude.prompt();
+        await kit.callModel("Go.");
+      },
+      { settings: { max_cost_cents: 0.5 }, script: [{ text: "word ".repeat(100), fault: "cut" }] },
+    );
+    expect(report).toMatchObject({ status: "budget_limit", turns: 0, usage: { estimated: true } });
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test("with the network off, the provider is not asked to use the web either", async () => {
+    const { model } = await run(
+      async ({ claude, ...kit }) => {
+        await claude.prompt();
+        const tools = [
+          { name: "Bash", input_schema: {} },
+          { type: "web_search_20250305", name: "web_search" },
+        ];
+        await kit.callModel("Go.", { tools, mcp_servers: [] });
+        claude.result("Done.");
+      },
+      { settings: { network: "off" } },
+    );
+    expect(model.requests[0]!.raw).toContain('"Bash"');
+    expect(model.requests[0]!.raw).not.toMatch(/web_search|mcp_servers/);
+  });
+
   test("an agent that goes on after every answer uses up its turns", async () => {
     const { report, model } = await run(
       async ({ claude, next, ...kit }) => {

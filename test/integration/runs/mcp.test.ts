@@ -204,6 +204,15 @@ test("a server that will not start is reported with the cause, and the run goes 
   );
 });
 
+test("with the network off, a server with a url is never reached", async () => {
+  let sessions = 0;
+  const remote = await overHttp(() => sessions++);
+  const { report, notices } = await run(["Done."], { network: "off", mcp_servers: { remote } });
+
+  expect([report.status, sessions]).toEqual(["completed", 0]);
+  expect(notices).toEqual([expect.stringMatching(/without the MCP server remote.*network: off/)]);
+});
+
 test("a stop ends a run whose server is still starting", async () => {
   const slow = { command: "sh", args: ["-c", "echo $$ > pid; exec sleep 600"], timeout_seconds: 600 };
   const { runId, folder } = await start(["Done."], { sandbox: "off", mcp_servers: { slow } });
