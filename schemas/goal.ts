@@ -17,6 +17,7 @@ export const Segment = z.object({
   runId: Id,
   status: EndStatus.optional().describe("Absent until it has ended."),
   costCents: CostCents.optional(),
+  checkRunId: Id.optional().describe("The run in which the space's checker reviews it."),
 });
 export type Segment = z.infer<typeof Segment>;
 
@@ -34,7 +35,7 @@ export const Goal = GoalRequest.pick({
   reason: z.string().optional().describe("Why it is paused, or ended without being completed."),
   summary: z.string().optional().describe("What the agent gave to complete_goal, or else the latest segment's answer."),
   budgetCents: z.number().optional().describe("Absent on a model with no price."),
-  spentCents: CostCents.describe("By the segments that have ended, with their subagents."),
+  spentCents: CostCents.describe("By the segments and checks that have ended, with their subagents."),
   segmentCount: Count,
   segments: z.array(Segment).describe("The latest 50, oldest first."),
   createdAt: Timestamp,

@@ -3,14 +3,13 @@ import type { NewGoalEvent } from "../../schemas/events/goal.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
 import type { GoalRequest } from "../../schemas/events/space.ts";
 import type { GoalEnding } from "../../schemas/goal.ts";
-import type { RunResult } from "../../schemas/run.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { decideInTurn } from "../fold/in-turn.ts";
 import { summaryOf } from "../run/retry.ts";
 import { releaseKeyOf } from "../sponsor.ts";
 import { layerFor } from "../workspace/agents.ts";
-import { goalEntity, type GoalState, isOver, termsIn } from "./machine.ts";
-import { centsLeft, nextSegment } from "./segment.ts";
+import { goalEntity, type GoalState, isCheck, isOver, termsIn } from "./machine.ts";
+import { centsLeft, checkOfSegment, type EndedWork, nextSegment } from "./segment.ts";
 
 const SEGMENT_CENTS = 500;
 const GOAL_CENTS = 5000;
@@ -36,14 +35,24 @@ export function start(
   return inTurn(goal, () => [{ type: "GoalStarted", data: { ...request, ...limits } }], goOn);
 }
 
-export function endSegment(goal: GoalState, runId: string, result: RunResult): NewGoalEvent[] {
+/** Counts a segment or its check, and decides what follows. */
+export function endWork(goal: GoalState, ended: EndedWork): NewGoalEvent[] {
+  const {
+    request: { runId, wake },
+    result,
+  } = ended;
   if (goal.context.runId !== runId) return [];
   const { status, delivered, total } = result;
   const isFruitless = status === "error" || (status === "completed" && !delivered);
   const data = { runId, status, isFruitless, summary: summaryOf(result), costCents: total.costCents };
   return inTurn(
     goal,
-    () => [{ type: "goal.segment_ended", data }],
+    () => [
+      isCheck(wake)
+        ? { type: "goal.check_ended", data: { runId, costCents: total.costCents } }
+        : { type: "goal.segment_ended", data },
+    ],
+    (now) => (isCheck(wake) || now.context.endedAt || isSpent(now) ? [] : checkOfSegment(now, ended)),
     endIfDue,
     // Whoever stops a segment does not want the next one to start at once.
     (now) => (status === "cancelled" && now.value === "active" ? pause(now, `Its run ${runId} was stopped.`) : []),
@@ -58,7 +67,7 @@ function endIfDue(goal: GoalState): NewGoalEvent[] {
   const endAs = (status: GoalEnding, reason?: string): NewGoalEvent[] => [
     { type: "GoalEnded", data: { status, reason } },
   ];
-  if (endedAt !== undefined) return [];
+  if (endedAt !== undefined || goal.context.runId) return [];
   if (isReached) return endAs("completed");
   if (fruitlessInARow >= Math.min(MAX_FRUITLESS_SEGMENTS, maxSegments)) {
     return endAs("failed", `${fruitlessInARow} of its segments in a row failed or gave no answer.`);
@@ -67,8 +76,12 @@ function endIfDue(goal: GoalState): NewGoalEvent[] {
   if (hasUsedSegments && kind === "loop" && goal.context.segments.at(-1)?.status === "completed") {
     return endAs("completed");
   }
-  if (centsLeft(goal) < DUST_CENTS) return endAs("exhausted", "Its budget is spent.");
+  if (isSpent(goal)) return endAs("exhausted", "Its budget is spent.");
   return hasUsedSegments ? endAs("exhausted", "It has used all its segments.") : [];
+}
+
+function isSpent(goal: GoalState): boolean {
+  return centsLeft(goal) < DUST_CENTS;
 }
 
 function goOn(goal: GoalState): NewGoalEvent[] {

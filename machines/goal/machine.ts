@@ -2,6 +2,7 @@ import { assign, setup } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { GoalEvent, GoalTerms } from "../../schemas/events/goal.ts";
 import { Goal, GoalEnding } from "../../schemas/goal.ts";
+import type { Wake } from "../../schemas/run.ts";
 import { type Plain, plainFoldOf } from "../fold/plain-fold.ts";
 import { addCents } from "../run/spend.ts";
 
@@ -12,7 +13,7 @@ interface GoalContext extends Pick<
   "reason" | "summary" | "spentCents" | "segmentCount" | "segments" | "createdAt" | "endedAt"
 > {
   terms?: GoalTerms;
-  /** The segment that is at work, or waits to be. */
+  /** The segment or check that is at work, or waits to be. */
   runId?: string;
   isReached: boolean;
   fruitlessInARow: number;
@@ -20,14 +21,26 @@ interface GoalContext extends Pick<
   switches: number;
 }
 
+/** Of a goal's runs, only a check is woken by another run. */
+export function isCheck({ childRunId }: Wake): boolean {
+  return childRunId !== undefined;
+}
+
 function changesFor(goal: GoalContext, event: GoalEvent): Partial<GoalContext> {
   switch (event.type) {
     case "GoalStarted":
       return { terms: event.data, spentCents: event.data.priced ? 0 : null, createdAt: event.at };
     case "work.requested": {
-      const segment = { number: goal.segmentCount + 1, runId: event.data.runId };
+      const { runId, wake } = event.data;
+      if (isCheck(wake)) {
+        const segments = goal.segments.map((each) =>
+          each.runId === wake.childRunId ? { ...each, checkRunId: runId } : each,
+        );
+        return { runId, segments };
+      }
+      const segment = { number: goal.segmentCount + 1, runId };
       const segments = [...goal.segments, segment].slice(-REMEMBERED_SEGMENTS);
-      return { runId: segment.runId, segmentCount: segment.number, segments };
+      return { runId, segmentCount: segment.number, segments };
     }
     case "goal.reached":
       return { isReached: true, summary: event.data.summary };
@@ -42,6 +55,8 @@ function changesFor(goal: GoalContext, event: GoalEvent): Partial<GoalContext> {
         fruitlessInARow: isFruitless ? goal.fruitlessInARow + 1 : 0,
       };
     }
+    case "goal.check_ended":
+      return { runId: undefined, spentCents: addCents(goal.spentCents, event.data.costCents ?? 0) };
     case "GoalPaused":
       return { reason: event.data.reason, switches: goal.switches + 1 };
     case "GoalResumed":
@@ -56,6 +71,7 @@ function changesFor(goal: GoalContext, event: GoalEvent): Partial<GoalContext> {
 const note = { actions: "note" } as const;
 const whileOpen = {
   "goal.reached": note,
+  "work.requested": note,
   GoalEnded: GoalEnding.options.map(
     (target) => ({ guard: { type: "isEndingAs", params: target }, target, ...note }) as const,
   ),
@@ -78,10 +94,10 @@ export const goalMachine = setup({
     switches: 0,
   },
   initial: "new",
-  on: { "goal.segment_ended": note },
+  on: { "goal.segment_ended": note, "goal.check_ended": note },
   states: {
     new: { on: { GoalStarted: { target: "active", ...note } } },
-    active: { on: { ...whileOpen, "work.requested": note, GoalPaused: { target: "paused", ...note } } },
+    active: { on: { ...whileOpen, GoalPaused: { target: "paused", ...note } } },
     paused: { on: { ...whileOpen, GoalResumed: { target: "active", ...note } } },
     completed: {},
     exhausted: {},

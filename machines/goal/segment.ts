@@ -1,5 +1,8 @@
 import type { NewGoalEvent } from "../../schemas/events/goal.ts";
+import type { RunRequest, RunResult } from "../../schemas/run.ts";
+import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { deriveId } from "../derive-id.ts";
+import { checkAsk } from "../space/check.ts";
 import { type GoalState, termsIn } from "./machine.ts";
 
 export const COMPLETE_GOAL_TOOL = "complete_goal";
@@ -40,4 +43,30 @@ export function nextSegment(goal: GoalState): NewGoalEvent {
       spaceId,
     },
   };
+}
+
+/** A run of a goal that has ended, and what decides whether it is checked. */
+export interface EndedWork {
+  request: RunRequest;
+  result: RunResult;
+  checker: string | null | undefined;
+  settings: WorkspaceSettings;
+}
+
+/** The space's checker reviews a completed segment before the goal goes on, under the same cap as a segment. */
+export function checkOfSegment(goal: GoalState, { request, result, checker, settings }: EndedWork): NewGoalEvent[] {
+  const { goalId, spaceId, objective, agent, segmentCents, priced, credentialRef } = termsIn(goal);
+  if (!checker || checker === agent.name || result.status !== "completed") return [];
+  const { max_chain_cost_cents: ownCents = Infinity } = { ...settings.defaults, ...settings.agents?.[checker] };
+  const { isReached, summary } = goal.context;
+  const answer = isReached ? `${summary}\n\n${result.answer}` : result.answer;
+  const data = {
+    ...checkAsk(checker, { agent, automatic: request.automatic, terms: request, task: objective }, answer),
+    runId: deriveId("run", request.runId, "check"),
+    wake: { reason: "childCompleted", goalId, childRunId: request.runId },
+    settings: priced ? { max_chain_cost_cents: Math.min(segmentCents, ownCents, centsLeft(goal)) } : undefined,
+    credentialRef,
+    spaceId,
+  } as const;
+  return [{ type: "work.requested", data }];
 }

@@ -3,6 +3,7 @@ import type { NewSpaceEvent, SpaceMessage } from "../../schemas/events/space.ts"
 import type { Ask } from "../../schemas/events/work.ts";
 import { deriveId } from "../derive-id.ts";
 import { describeEnding } from "../run/delegation.ts";
+import { checkAsk } from "./check.ts";
 import { callOn, isAsked, notice, openWaiting } from "./dispatch.ts";
 import { releaseKeys } from "./keys.ts";
 import { askFrom, asksByMention } from "./mentions.ts";
@@ -54,21 +55,11 @@ function queueLateSteering({ steering }: Work, settled: string[]): NewSpaceEvent
     : [];
 }
 
+/** A goal asks for the checks of its segments itself, so that its budget pays for them. */
 function checkOf({ checker }: Space, { order }: Work, { messageId, text, closes }: SpaceMessage): Ask[] {
-  if (!checker || checker === order.agent.name) return [];
-  const task = `Check the work that ${order.agent.name} has just finished.\n\nIts task:\n${order.task}\n\nIts answer:\n${text}`;
+  if (!checker || checker === order.agent.name || order.wake.goalId) return [];
   const wake = { reason: "childCompleted", messageId, childRunId: closes?.runId } as const;
-  return [
-    {
-      ...askFrom(order),
-      runId: deriveId("run", messageId, "check"),
-      agent: checker,
-      mode: "review",
-      steers: false,
-      task,
-      wake,
-    },
-  ];
+  return [{ ...checkAsk(checker, order, text), runId: deriveId("run", messageId, "check"), wake }];
 }
 
 function closingText({ status, answer, failure }: Ending): string {

@@ -8,6 +8,7 @@ const params = z.object({ goalId: Id });
 
 const GoalProgress = Goal.pick({ status: true, reason: true, spentCents: true, budgetCents: true }).extend({
   segment: Segment.optional().describe("Set when one has begun. Its run can be streamed."),
+  checkRunId: Id.optional().describe("Set when the space's checker has begun to review a segment."),
 });
 
 export const goalRoutes = {

@@ -34,6 +34,10 @@ export const goalEvents = {
       costCents: CostCents,
     }),
   ),
+  "goal.check_ended": {
+    description: "The space's checker has reviewed a segment, and its cost is counted.",
+    data: z.object({ runId: Id, costCents: CostCents }),
+  },
   GoalPaused: fact("A goal starts no further segment, and the one at work pauses.", z.object({ reason: z.string() })),
   GoalResumed: fact("A paused goal goes on.", z.object({})),
   GoalEnded: fact("A goal is over.", z.object({ status: GoalEnding, reason: z.string().optional() })),

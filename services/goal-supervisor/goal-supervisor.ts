@@ -1,9 +1,11 @@
 import type { Service } from "../../infra/async/service.ts";
 import { startReactor } from "../../infra/nats/reactor.ts";
 import type { Platform } from "../../infra/platform.ts";
-import { commandForSegment, endSegment } from "../../machines/goal/decide.ts";
+import { commandForSegment, endWork } from "../../machines/goal/decide.ts";
 import { goalEntity } from "../../machines/goal/machine.ts";
 import { runEntity } from "../../machines/run/machine.ts";
+import { spaceEntity } from "../../machines/space/space.ts";
+import { workspaceEntity } from "../../machines/workspace/workspace.ts";
 import type { Origin } from "../../schemas/commit.ts";
 import type { CloudEvent } from "../../schemas/events/public.ts";
 import { startGoal } from "../common/goals.ts";
@@ -21,8 +23,15 @@ export function startGoalSupervisor(platform: Platform): Promise<Service> {
     GoalRequested: ({ data }, origin) => startGoal(platform, data, origin),
     // Not on the run's ending: only now is a pause of the agent recorded, which must hold the next segment.
     async BudgetEvaluated({ data: { goalId, runId } }, origin) {
-      const { result } = (await entities.load(runEntity, runId)).context;
-      if (result) await entities.update(goalEntity, goalId, origin, (goal) => endSegment(goal, runId, result));
+      const { request, result } = (await entities.load(runEntity, runId)).context;
+      if (!request || !result) return;
+      const [{ checker }, { settings }] = await Promise.all([
+        entities.load(spaceEntity, request.spaceId),
+        entities.load(workspaceEntity, origin.workspace),
+      ]);
+      await entities.update(goalEntity, goalId, origin, (goal) =>
+        endWork(goal, { request, result, checker, settings }),
+      );
     },
     GoalPaused: commandSegment,
     GoalResumed: commandSegment,

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { openHome } from "../../infra/home.ts";
+import { RunReport } from "../../schemas/api/runs.ts";
 import { useCli } from "../support/cli.ts";
 import { read, repository, useTemporaryFolders } from "../support/repositories.ts";
 import { seedPglite } from "../support/servers.ts";
@@ -35,12 +36,29 @@ test("stint run follows a goal to its end, and says by its exit code whether it 
   const { env } = await scripted(["Halfway.", call("complete_goal", { summary: "Reached." }), "Not yet."]);
 
   const reached = await cli.stint(["run", "--in-place", "/goal Get there."], { env });
-  const exhausted = await cli.stint(["run", "--in-place", "--json", "/goal --max 1 Get further."], { env });
+  const exhausted = await cli.stint(["run", "--in-place", "--json", "/goal --max 2 Get further."], { env });
 
   expect(reached).toMatchObject({ exitCode: 0, stdout: "Reached." });
   expect(reached.stderr).toMatch(/Segment 1[^]*Halfway\.[^]*Segment 2[^]*completed: 2 segments/);
   expect(exhausted.exitCode).toBe(3);
-  const { runId, answer, costCents, ...goal } = JSON.parse(exhausted.stdout);
-  expect([runId, answer, costCents]).toEqual([goal.segments[0].runId, "Not yet.", goal.spentCents]);
-  expect(await cli.json(["goal", "ls"])).toMatchObject([goal, { status: "completed" }]);
+  const printed = JSON.parse(exhausted.stdout);
+  const report = RunReport.parse(printed);
+  expect(report).toMatchObject({
+    status: "turn_limit",
+    answer: "Not yet.",
+    turns: 2,
+    restarts: 0,
+    liveness: "blocked",
+  });
+  expect(report.usage.inputTokens).toBe(report.runs.reduce((sum, { own }) => sum + own.usage.inputTokens, 0));
+  expect([report.runId, report.costCents]).toEqual([printed.segments[1].runId, printed.spentCents]);
+  expect(await cli.json(["goal", "ls"])).toMatchObject([
+    { goalId: printed.goalId, status: printed.goalStatus },
+    { status: "completed" },
+  ]);
+
+  const detached = await cli.stint(["run", "--in-place", "--json", "--detach", "/loop --max 1 Look."], { env });
+  const { goalId } = JSON.parse(detached.stdout);
+  expect(RunReport.parse(JSON.parse(detached.stdout)).error).toBeNull();
+  expect(await cli.json(["goal", "wait", goalId])).toMatchObject({ status: "completed", turns: 1 });
 });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { reach } from "../../../machines/goal/decide.ts";
-import { goalEntity } from "../../../machines/goal/machine.ts";
+import { goalEntity, isCheck } from "../../../machines/goal/machine.ts";
 import { COMPLETE_GOAL_TOOL } from "../../../machines/goal/segment.ts";
 import { defineOwnTool } from "./own-tool.ts";
 
@@ -11,7 +11,7 @@ export const completeGoal = defineOwnTool({
   input: z.strictObject({ summary: z.string().min(1).max(10_000).describe("The outcome, for the person who asked.") }),
   // Saying it twice is the same as saying it once.
   readOnly: true,
-  isOffered: ({ wake, depth }) => wake.goalId !== undefined && depth === 0,
+  isOffered: ({ wake, depth }) => wake.goalId !== undefined && depth === 0 && !isCheck(wake),
   async run({ summary }, { hold: { bench, request, origin } }) {
     const { wake, rootRunId } = request;
     await bench.platform.entities.update(goalEntity, wake.goalId ?? "", origin, (goal) =>

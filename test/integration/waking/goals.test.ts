@@ -173,3 +173,29 @@ test("a segment starts no work that its goal's budget would not count", async ()
   expect(model.requests.map(({ system }) => system.includes("You are lead"))).toEqual([true, true, true, true]);
   expect(model.requests[2]!.last).toMatchObject({ isError: true, text: expect.stringContaining("assigns no tickets") });
 });
+
+test("a space's checker reviews each segment out of the goal's budget", async () => {
+  const workspace = newId("ws");
+  await stint.configure(workspace, { defaults: { price }, agents: { lead: {}, critic: {} } });
+  const { spaceId } = await stint.client.call("POST /v1/spaces", {
+    body: { workspace, checker: "critic", folder: stint.newFolder(), inPlace: true },
+  });
+  const review = call("post_review", { verdict: "approve", summary: "Fine.", findings: [] });
+  const script: Script = ({ system, replies }) => ({
+    ...costing(10),
+    ...(system.includes("You are critic") && replies === 0 ? review : { text: "So far, so good." }),
+  });
+  const request = { workspace, spaceId, agent: "lead", folder: undefined, inPlace: undefined };
+  const { ended, model } = await startGoal("/goal --budget 50 Mend it.", script, {}, request);
+
+  const checked = { checkRunId: expect.any(String) };
+  expect(await ended()).toMatchObject({ status: "exhausted", spentCents: 50, segments: [checked, checked] });
+  expect(model.requests.map(({ system }) => system.includes("You are critic"))).toEqual([
+    false,
+    true,
+    true,
+    false,
+    true,
+  ]);
+  expect(model.requests[1]!.raw).not.toContain('"name":"complete_goal"');
+});

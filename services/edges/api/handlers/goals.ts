@@ -28,9 +28,12 @@ export const goalHandlers: Handlers<keyof typeof goalRoutes> = {
         goal = events.reduce(goalEntity.evolve, goal);
         const { status, reason, spentCents, budgetCents, segmentCount, segments } = viewOf(goal);
         const segment = segmentCount > before.context.segmentCount ? segments.at(-1) : undefined;
-        if (segment) await untilRequested(platform, segment.runId, signal);
+        const begun = goal.context.runId === before.context.runId ? undefined : goal.context.runId;
+        const checkRunId = segment ? undefined : begun;
+        if (begun) await untilRequested(platform, begun, signal);
         if (signal.aborted) return;
-        if (segment || status !== before.value) await emit({ status, reason, spentCents, budgetCents, segment });
+        if (begun || status !== before.value)
+          await emit({ status, reason, spentCents, budgetCents, segment, checkRunId });
         if (isOver(goal)) return;
       }
     };

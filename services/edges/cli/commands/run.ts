@@ -1,5 +1,6 @@
 import { text as readAll } from "node:stream/consumers";
 import { type Command, Option } from "commander";
+import { reportOnGoal } from "../../../../machines/goal/report.ts";
 import type { PlaceWish } from "../../../../schemas/api/place.ts";
 import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
 import { StintError } from "../../../../schemas/errors.ts";
@@ -114,7 +115,8 @@ export async function watchStart(
     const { goalId, first } = started;
     say(`Goal ${goalId}\n${introduce(first)}`);
     if (!options.detach) return followGoal(client, goalId, { json: options.json, steps: true });
-    return printEither(options.json, started, goalId);
+    const goal = await client.call("GET /v1/goals/{goalId}", { params: { goalId } });
+    return printEither(options.json, reportOnGoal(goal, [first.run]), goalId);
   }
   say(introduce(started));
   if (!options.detach) await followMessage(client, started, { json: options.json, steps: true });
