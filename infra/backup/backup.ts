@@ -8,6 +8,7 @@ import { messageOf, StintError } from "../../schemas/errors.ts";
 import { EVENTS_STREAM } from "../../schemas/events/public.ts";
 import type { Home } from "../home.ts";
 import { parseMessage } from "../journal/commit.ts";
+import { readNatsAccess } from "../local/nats-access.ts";
 import { silentLog } from "../log.ts";
 import { Blobs } from "../nats/blobs.ts";
 import { Checkpoints } from "../nats/checkpoints.ts";
@@ -34,12 +35,11 @@ export interface BackupReport {
 }
 
 /** Writes a backup while work goes on. The file appears whole or not at all. */
-export function writeBackup(home: Home, env: NodeJS.ProcessEnv, path: string): Promise<BackupReport> {
+export async function writeBackup(home: Home, env: NodeJS.ProcessEnv, path: string): Promise<BackupReport> {
+  // Starting NATS just to look would leave a home that can no longer be restored into.
+  if (!env.STINT_NATS_URL && !readNatsAccess(home.servers)) throw nothingThere();
   return withNats(home, env, async (connection) => {
-    if ((await streamsOfStint(connection)).length === 0) {
-      const message = "There is nothing to back up. Set STINT_HOME and STINT_NATS_URL as they are for the server.";
-      throw new StintError("notFound", "nothing_to_back_up", message);
-    }
+    if ((await streamsOfStint(connection)).length === 0) throw nothingThere();
     await announceBackup(connection);
     const store = await openStore(connection, silentLog);
     const report: BackupReport = { bytes: 0, commits: 0, files: 0, hasKey: false, unreadable: [] };
@@ -64,6 +64,11 @@ export function writeBackup(home: Home, env: NodeJS.ProcessEnv, path: string): P
     await writeWhole(path, encoded());
     return { ...report, bytes: (await stat(path)).size };
   });
+}
+
+function nothingThere(): StintError {
+  const message = "There is nothing to back up. Set STINT_HOME and STINT_NATS_URL as they are for the server.";
+  return new StintError("notFound", "nothing_to_back_up", message);
 }
 
 async function writeWhole(path: string, records: AsyncIterable<Buffer>): Promise<void> {

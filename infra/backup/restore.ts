@@ -32,8 +32,7 @@ export async function restoreBackup(request: RestoreRequest): Promise<RestoreRep
   const start = await checkArchive(request.path);
   request.signal?.throwIfAborted();
   const found = namesIn(folder);
-  // Empty folders may be mount points.
-  if (found.some((entry) => !entry.isFolder || (entry.name !== "lost+found" && namesIn(entry.path).length > 0))) {
+  if (holdsFiles(folder)) {
     const message = `${folder} is not empty. Set STINT_HOME to a new or empty folder.`;
     throw new StintError("conflict", "home_not_empty", message);
   }
@@ -47,13 +46,18 @@ export async function restoreBackup(request: RestoreRequest): Promise<RestoreRep
     for (const { name, path } of namesIn(folder)) {
       if (!found.some((entry) => entry.name === name)) await removeTree(path);
       else if ([...WORK_FOLDERS, "servers"].includes(name))
-        for (const made of namesIn(path)) await removeTree(made.path);
+        for (const made of namesIn(path)) if (made.name !== "lost+found") await removeTree(made.path);
     }
     if (!wasThere) await removeTree(folder);
     if (cause instanceof StintError) throw cause;
     const message = `The restore did not finish (${messageOf(cause)}), and was taken back. Mend that, and run it again.`;
     throw new StintError("unavailable", "restore_failed", message, { cause });
   }
+}
+
+/** Empty folders do not count, since they may be mount points. */
+function holdsFiles(folder: string): boolean {
+  return namesIn(folder).some(({ name, path, isFolder }) => !isFolder || (name !== "lost+found" && holdsFiles(path)));
 }
 
 function namesIn(folder: string): { name: string; path: string; isFolder: boolean }[] {
