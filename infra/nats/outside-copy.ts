@@ -36,7 +36,7 @@ export async function ensureOutsideCopy(home: Home, log: Log): Promise<OutsideAc
 
 /** A mirror keeps its original's sequences, but not its deletions. */
 export async function deleteFromOutsideCopy(
-  { home, store, log }: { home: Home; store: Store; log: Log },
+  { home, store, log }: { home: Home; store: Pick<Store, "connection" | "outages">; log: Log },
   seqs: number[],
 ): Promise<void> {
   const access = readNatsAccess(home.servers);

@@ -38,10 +38,10 @@ test(
     const archive = join(first.newFolder(), "stint.backup");
     const taken = await first.stint(["backup", archive]);
     expect(taken).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("credentials and the key") });
+    await first.stint(["down"]);
     expect(statSync(archive).mode & 0o777).toBe(0o600);
     expect((await first.stint(["backup", archive])).stderr).toContain("exists already");
     expect((await first.stint(["restore", archive])).stderr).toContain("is not empty");
-    await first.stint(["down"]);
     renameSync(join(first.env.STINT_HOME!, "spaces"), join(first.env.STINT_HOME!, "gone"));
     isRestored = true;
 

@@ -3,7 +3,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { COPY } from "../../infra/local/nats-server.ts";
 import { openLocalServers } from "../../infra/local/servers.ts";
 import { silentLog as log } from "../../infra/log.ts";
-import { ensureOutsideCopy } from "../../infra/nats/outside-copy.ts";
+import { connectNats } from "../../infra/nats/connect.ts";
+import { Outages } from "../../infra/nats/outages.ts";
+import { deleteFromOutsideCopy, ensureOutsideCopy } from "../../infra/nats/outside-copy.ts";
 import { localProcesses, temporaryHome } from "../support/servers/local-home.ts";
 
 const EVENTS = "STINT_EVENTS";
@@ -33,7 +35,7 @@ async function startStint() {
 
   const [access, again] = await Promise.all([ensureOutsideCopy(home, log), ensureOutsideCopy(home, log)]);
   expect(again).toEqual(access);
-  return { home, manager, emit, access, outsider: await signIn(access.url, access.user, access.password) };
+  return { home, servers, manager, emit, access, outsider: await signIn(access.url, access.user, access.password) };
 }
 
 async function nextId(outsider: NatsConnection, consumer: string) {
@@ -101,4 +103,20 @@ test("an outside consumer can neither write into Stint's streams nor touch its c
 
 test("a home that never ran NATS has no copy to give", async () => {
   await expect(ensureOutsideCopy(temporaryHome(), log)).rejects.toMatchObject({ code: "nats_not_local" });
+});
+
+test("a purge deletes its events from the copy, and no others", async () => {
+  const { home, servers, emit, outsider } = await startStint();
+  await emit("acme.AgentRunCompleted", "new");
+  const connection = await connectNats(servers.natsUrl!, log);
+  onTestFinished(() => connection.close());
+  const platform = { home, log, store: { connection, outages: new Outages(connection, log) } };
+
+  await deleteFromOutsideCopy(platform, [1]);
+  await deleteFromOutsideCopy(platform, [1]);
+
+  await (
+    await outsider.jetstreamManager()
+  ).consumers.add(EVENTS, { durable_name: "late", ack_policy: AckPolicy.Explicit });
+  expect(await nextId(outsider, "late")).toBe("new");
 });

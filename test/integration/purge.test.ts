@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
 import { execaSync } from "execa";
@@ -25,7 +25,7 @@ import { purgeExpired } from "../../services/purger/retention.ts";
 import { startRuntime } from "../../services/runtime.ts";
 import { startNats } from "../support/servers.ts";
 import { startSink } from "../support/sink.ts";
-import { bash, call, gate, scripted, useStint } from "../support/stint.ts";
+import { bash, call, gate, scripted, startedRun, useStint } from "../support/stint.ts";
 
 const stint = useStint({ postgres: true });
 const SLOW = { timeout: 90_000 };
@@ -142,6 +142,29 @@ test("a purge takes a run's text from everywhere, and leaves its cost and its sp
   expect(JSON.stringify(next.model.requests)).toContain("Kept.");
   expect(await placesWith(word)).toEqual([]);
   expect(await purge(earlier.runId)).toMatchObject({ laterRunIds: [next.runId] });
+});
+
+test("a fork that is at work keeps the images of its purged original", SLOW, async () => {
+  const folder = repository();
+  const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+  writeFileSync(join(folder, "shot.png"), pixel, "base64");
+  const original = await stint.run([call("read", { path: "shot.png" }), "Seen."], { folder, inPlace: false });
+  const held = gate();
+  const model = await scripted((_request, index) => (index === 0 ? held.opened.then(() => bash("true")) : "Again."));
+  const body = { turn: 1, credentials: callerCredentials(model.env) };
+  const fork = startedRun(
+    await stint.client.call("POST /v1/runs/{runId}/forks", { params: { runId: original.runId }, body }),
+  );
+  await expect.poll(() => model.requests).toHaveLength(1);
+
+  await purge(original.runId);
+  held.open();
+
+  expect((await stint.wait(fork.run.runId)).report.answer).toBe("Again.");
+  const owners: string[] = [];
+  for await (const { name } of stint.platform.blobs.list()) owners.push(name.split("/")[0]!);
+  expect(owners).toContain(`run.${fork.run.runId}`);
+  expect(owners).not.toContain(`run.${original.runId}`);
 });
 
 test("a ticket loses its run's summary, and keeps its own words", SLOW, async () => {
