@@ -202,6 +202,7 @@ export const RunResult = z.object({
   own: Spend.describe("This run alone. Sum this one to count nothing twice."),
   total: Spend.describe("This run with its continuations and subagents."),
   restarts: Count,
+  workedMs: z.number().optional().describe("Working time, as max_seconds counts it, with that of its continuations."),
   steeringDelivered: z.array(Id).describe("The steering that reached the model, in this run or its continuations."),
   stoppedAt: Timestamp.optional(),
   continuesAs: Id.optional().describe("The continuation that goes on by itself after a stop of this run only."),

@@ -25,6 +25,7 @@ export function end(run: RunContext, status: EndStatus, cause?: RunFailure): New
     exitCode: run.shellResult?.exitCode,
     liveness: endingLiveness({ status, delivered, failure }),
     restarts: 0,
+    workedMs: run.elapsedMs,
     steeringDelivered: [...run.steeringDelivered],
     stoppedAt: run.inbox.stop?.at,
     continuesAs: run.childRunId,
@@ -69,6 +70,7 @@ export function endWithContinuation(run: RunContext, child: RunResult): NewRunEv
       ...spent,
       total: addSpend(spent.total, child.total),
       restarts: child.restarts + 1,
+      workedMs: run.elapsedMs + (child.workedMs ?? 0),
       steeringDelivered: [...run.steeringDelivered, ...child.steeringDelivered],
     }),
   ];

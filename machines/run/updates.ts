@@ -31,7 +31,7 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
         item: event.data.item,
         runnableSince: event.at,
         waitingSince: undefined,
-        elapsedMs: run.elapsedMs + waitedMs,
+        elapsedMs: run.elapsedMs + Math.min(waitedMs, longestAwaitedMs(run)),
       };
     }
     case "run.claimed":
@@ -131,6 +131,12 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
     default:
       return {};
   }
+}
+
+/** The clock on the wall also runs while subagents are paused or the machine sleeps, and their working time does not. */
+function longestAwaitedMs({ subagents, openCalls }: RunContext): number {
+  const awaited = subagents.filter(({ childRunId }) => openCalls.some(({ subagentId }) => subagentId === childRunId));
+  return Math.max(0, ...awaited.map(({ result }) => result?.workedMs ?? Infinity));
 }
 
 function withCall(run: RunContext, callId: string | undefined, changes: Partial<OpenCall>): Partial<RunContext> {

@@ -10,7 +10,9 @@ export type Command =
   | { kind: "goal" | "loop"; text: string; budgetCents?: number; maxSegments?: number };
 
 const SLASH = /^\s*\/([\w:.-]+)(?:\s+|$)/;
-const OPTION = /(?:^|\s)--(budget|max)(?:=|\s+)(\S+)/g;
+const OPTION = /(?:^|(?<!\s)\s+)--(budget|max)(?:=|\s+)(\S+)/g;
+/** Only before and after the objective, which may itself speak of a program's --max. */
+const OUTER_OPTIONS = new RegExp(`^(?:${OPTION.source})+|(?:${OPTION.source}){1,2}$`, "g");
 
 /** A built-in name beats a skill's. Any other name stays in the text, for the run that knows the skills. */
 export function parseCommand(raw: string): Command {
@@ -31,11 +33,12 @@ export function parseCommand(raw: string): Command {
 }
 
 function parseGoal(kind: "goal" | "loop", written: string): Command {
-  const given = Object.fromEntries([...written.matchAll(OPTION)].map(([, name, value]) => [name, value])) as Record<
+  const options = written.match(OUTER_OPTIONS)?.join("") ?? "";
+  const given = Object.fromEntries([...options.matchAll(OPTION)].map(([, name, value]) => [name, value])) as Record<
     string,
     string
   >;
-  const text = written.replace(OPTION, "").trim();
+  const text = written.replace(OUTER_OPTIONS, "").trim();
   const budgetCents = given.budget === undefined ? undefined : centsIn(given.budget);
   const maxSegments = given.max === undefined ? undefined : Number(given.max);
   const isPositive = (value: number | undefined): boolean => value === undefined || value > 0;

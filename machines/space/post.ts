@@ -66,6 +66,10 @@ export function switchMode(space: Space, mode: Mode): NewSpaceEvent[] {
   return space.mode === mode ? [] : [{ type: "space.changed", data: { mode } }];
 }
 
+export function goalIdOf(firstRunId: string): string {
+  return deriveId("goal", firstRunId);
+}
+
 export function goalOf(
   command: Extract<Command, { kind: "goal" | "loop" }>,
   ask: Ask,
@@ -88,7 +92,7 @@ export function goalOf(
     throw new StintError("invalid", "goal_without_price", message);
   }
   const request = {
-    goalId: deriveId("goal", firstRunId),
+    goalId: goalIdOf(firstRunId),
     spaceId,
     kind,
     objective,

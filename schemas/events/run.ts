@@ -60,7 +60,9 @@ const commandEvents = {
   "run.compact_requested": fact("The run is to summarise its older turns at the next one.", Command),
   "subagent.finished": {
     description: "A subagent's chain ended. The command's id is its run's.",
-    data: Command.extend(RunResult.pick({ status: true, answer: true, failure: true, total: true }).shape),
+    data: Command.extend(
+      RunResult.pick({ status: true, answer: true, failure: true, total: true, workedMs: true }).shape,
+    ),
     published: Command,
   },
   "run.stop_requested": fact("The run is to end now.", Command.extend({ only: z.boolean() })),

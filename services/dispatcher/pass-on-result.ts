@@ -45,7 +45,7 @@ async function reportToDelegator(
   origin: Origin,
 ): Promise<void> {
   const { entities } = platform;
-  const { runId, spaceId, status, answer, failure, total } = ending;
+  const { runId, spaceId, status, answer, failure, total, workedMs } = ending;
   const { context: parent } = await entities.load(runEntity, parentRunId);
   const subagent = parent.subagents.find(({ childRunId }) => childRunId === runId);
 
@@ -55,7 +55,7 @@ async function reportToDelegator(
     const terms = { ...root, credentialRef: subagent.terms.credentialRef };
     await entities.update(spaceEntity, spaceId, origin, (space) => reportDetached(space, { ...root, terms }, ending));
   }
-  const result = { commandId: runId, status, answer, failure, total };
+  const result = { commandId: runId, status, answer, failure, total, workedMs };
   await sendNewCommands(platform, parentRunId, [{ type: "subagent.finished", data: result }], origin);
   await releaseSubagentKey(platform, ending, subagent?.terms.credentialRef);
 }

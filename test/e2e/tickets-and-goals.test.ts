@@ -36,11 +36,13 @@ test("stint run follows a goal to its end, and says by its exit code whether it 
   const { env } = await scripted(["Halfway.", call("complete_goal", { summary: "Reached." }), "Not yet."]);
 
   const reached = await cli.stint(["run", "--in-place", "/goal Get there."], { env });
-  const exhausted = await cli.stint(["run", "--in-place", "--json", "/goal --max 2 Get further."], { env });
+  const further = ["run", "--in-place", "--json", "--id", "further", "/goal --max 2 Get further."];
+  const exhausted = await cli.stint(further, { env });
 
   expect(reached).toMatchObject({ exitCode: 0, stdout: "Reached." });
   expect(reached.stderr).toMatch(/Segment 1[^]*Halfway\.[^]*Segment 2[^]*completed: 2 segments/);
   expect(exhausted.exitCode).toBe(3);
+  expect(await cli.stint(further, { env })).toMatchObject({ exitCode: 3, stdout: exhausted.stdout });
   const printed = JSON.parse(exhausted.stdout);
   const report = RunReport.parse(printed);
   expect(report).toMatchObject({

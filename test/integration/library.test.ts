@@ -69,10 +69,35 @@ test("a stop fails whoever waits, and the next start finishes the run", async ()
   expect(await (await start()).wait("resumed")).toMatchObject({ status: "completed" });
 });
 
+test("the journal of 1,000 turns grows by as much in its second half as in its first", async () => {
+  let turns = 0;
+  const hoarder: typeof buyer = {
+    async reply() {
+      const input = { part: `gear ${turns++}` };
+      return {
+        parts: [{ type: "toolCall", id: `c${turns}`, name: "order", input }],
+        usage: undefined,
+        truncated: false,
+      };
+    },
+  };
+  const stint = await start({ models: { "own/buyer": hoarder }, tools: [{ ...order, readOnly: true }] });
+  const { runId, total } = await stint.run({ ...task, settings: { ...task.settings, max_turns: 1000 } });
+
+  const sizes: number[] = [];
+  const request = { params: { runId }, query: { follow: false } };
+  for await (const event of stint.client.stream("GET /v1/runs/{runId}/events", request))
+    sizes.push(JSON.stringify(event).length);
+  const sum = (part: number[]) => part.reduce((a, b) => a + b, 0);
+  expect(total.turns).toBe(1000);
+  expect(sum(sizes.slice(sizes.length / 2)) / sum(sizes.slice(0, sizes.length / 2))).toBeLessThan(1.1);
+});
+
 test("wrong input names its cause", async () => {
   const stint = await start();
 
   await expect(stint.run({ ...task, settings: { max_turn: 3 } as never })).rejects.toThrow(/max_turn.*max_turns/);
+  await expect(stint.run({ ...task, prompt: "/goal Buy it all." })).rejects.toMatchObject({ code: "prompt_is_goal" });
   await expect(stint.wait("unknown")).rejects.toMatchObject({ code: "run_not_found" });
   await expect(start({ models: { buyer } })).rejects.toThrow(/provider\/id/);
 });

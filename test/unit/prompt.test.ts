@@ -113,6 +113,8 @@ describe("a person's text", () => {
     ["\uFEFF/todo\r\nadd x\r\n", { kind: "todo", text: "add x" }],
     ["/compact", { kind: "compact" }],
     ["/goal --budget $2.5 --max=3 Go green", { kind: "goal", text: "Go green", budgetCents: 250, maxSegments: 3 }],
+    ["/loop Go green --max 3  --budget 5", { kind: "loop", text: "Go green", budgetCents: 5, maxSegments: 3 }],
+    ["/goal --max 2 Make `tool --max 9` work", { kind: "goal", text: "Make `tool --max 9` work", maxSegments: 2 }],
     ["/planet x", { kind: "message", text: "/planet x" }],
     ["/plan/notes.md is stale", { kind: "message", text: "/plan/notes.md is stale" }],
     ["Try /plan", { kind: "message", text: "Try /plan" }],

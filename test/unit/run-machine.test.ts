@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { getShortestPaths, getStateNodes } from "xstate/graph";
 import { stamp } from "../../infra/journal/commit.ts";
 import { advise } from "../../machines/run/advice.ts";
+import { modelFailed } from "../../machines/run/backoff.ts";
 import { requested, restart } from "../../machines/run/continuation.ts";
 import { end, endWithContinuation } from "../../machines/run/ending.ts";
 import { phaseOf, type Run, runMachine } from "../../machines/run/machine.ts";
@@ -122,4 +123,39 @@ describe.each(paths)("$name", ({ name, value, history }) => {
     expect(result?.status).toBe(name === "run.ended" ? "completed" : "cancelled");
     expect(modelCalls).toBe(state.run.context.modelCalls);
   });
+});
+
+const folded = (events: NewRunEvent[], from = runStateEntity.initial) =>
+  stamp("run", events).reduce(runStateEntity.evolve, from);
+const started = [requested(request), claim(1), { type: "run.started", data: setup } as const];
+
+test("an outage is waited out in steps of half a second to a minute, for 30 minutes, from the journal alone", () => {
+  const failure = { kind: "transient", code: "overloaded", message: "Busy." } as const;
+  const delays: number[] = [];
+  let state = folded(started);
+  while (!state.run.context.failure) {
+    state = folded([modelFailed(state.run.context, { failure, elapsedMs: 0, nowMs: 0, jitter: 0 })], state);
+    if (!state.run.context.failure) delays.push(Date.parse(state.run.context.outage!.retryAt!));
+  }
+
+  expect([delays[0], Math.max(...delays), delays.reduce((a, b) => a + b)]).toEqual([500, 60_000, 30 * 60_000]);
+  expect(state.run.context.failure.family).toBe("transientUpstream");
+});
+
+test("a run that waited a night for its subagent is charged only the time that the subagent worked", () => {
+  const task = call("c1");
+  const delegation = { callId: "c1", childRunId: "run-s1", detached: false, task: "Help.", terms: request };
+  const waiting = folded([
+    ...started,
+    { type: "model.replied", data: { ...reply, elapsedMs: 0, parts: [task] } },
+    { type: "subagent.requested", data: { ...delegation, agent: request.agent, mode: "chat" } },
+    { type: "run.waiting", data: { item: 1, reason: "subagent" } },
+  ]);
+  const result = { status: "completed", answer: "", total: waiting.run.context.spend, workedMs: 700 } as const;
+  const morning = stamp("run", [
+    { type: "subagent.finished", data: { ...result, commandId: "run-s1" } },
+    { type: "run.woken", data: { item: 2, queued: false } },
+  ]).map((event) => ({ ...event, at: new Date(Date.now() + 8 * 3_600_000).toISOString() }));
+
+  expect(morning.reduce(runStateEntity.evolve, waiting).run.context.elapsedMs).toBe(700);
 });

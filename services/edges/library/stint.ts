@@ -3,6 +3,7 @@ import { isAlive, ownerToken, registeredApis } from "../../../infra/local/api-re
 import type { Log } from "../../../infra/log.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { runEntity } from "../../../machines/run/machine.ts";
+import { parseCommand } from "../../../machines/space/commands.ts";
 import { StartRun } from "../../../schemas/api/runs.ts";
 import { StintError } from "../../../schemas/errors.ts";
 import { accepted } from "../../../schemas/explain.ts";
@@ -59,6 +60,14 @@ function refuseBackgroundServer(env: NodeJS.ProcessEnv = process.env): void {
   throw new StintError("conflict", "home_in_use", message);
 }
 
+/** Its first segment's ending would pass for the goal's. */
+function refuseGoal(prompt: string): void {
+  const { kind } = parseCommand(prompt);
+  if (kind !== "goal" && kind !== "loop") return;
+  const message = `A /${kind} has many runs. Start it with client.call("POST /v1/runs"), and follow GET /v1/goals/{goalId}/stream.`;
+  throw new StintError("invalid", "prompt_is_goal", message);
+}
+
 export class Stint {
   /** The whole HTTP API, typed, with the owner's rights. */
   readonly client: StintClient;
@@ -78,7 +87,9 @@ export class Stint {
 
   /** Resolves once the work is stored: from then on it is done, whatever crashes. */
   async start(options: RunOptions): Promise<{ runId: string; spaceId: string }> {
-    const sent = await sendMessage(this.#platform, accepted(StartRun, { workspace: DEFAULT_WORKSPACE, ...options }));
+    const request = accepted(StartRun, { workspace: DEFAULT_WORKSPACE, ...options });
+    refuseGoal(request.prompt);
+    const sent = await sendMessage(this.#platform, request);
     if (sent.outcome === "command") {
       const message = `The prompt was a command, and started no run. It gave: ${sent.text}`;
       throw new StintError("invalid", "prompt_is_command", message);

@@ -24,6 +24,18 @@ async function asking(script: Parameters<typeof stint.start>[0] = touchOnce, set
   return { ...run, request: request!, id: request!.approvalId, wasRun: () => existsSync(join(run.folder, "made")) };
 }
 
+test("a command that runs into the sandbox shows as that to a viewer", async () => {
+  const script = [bash('touch "$LOCKED/made"'), "Done."];
+  const locked = stint.newFolder();
+  const defaults = { sandbox_readable: [locked], env: { LOCKED: locked } };
+  const { items } = await stint.run(script, { workspaceSettings: { defaults } });
+
+  expect(items).toContainEqual(
+    expect.objectContaining({ type: "sandboxViolation", message: expect.stringContaining(locked) }),
+  );
+  expect(existsSync(join(locked, "made"))).toBe(false);
+});
+
 test("a call waits until it is approved, and the first answer counts", async () => {
   const { runId, request, id, wasRun, workspace } = await asking();
   expect(request).toMatchObject({ status: "open", detail: "touch made", entity: { kind: "run", id: runId } });

@@ -43,6 +43,16 @@ test.each([
   });
 });
 
+test("a subagent's working time counts as its waiting parent's", async () => {
+  const script: Script = (request) =>
+    request.replies > 0 ? "Done." : taskOf(request) === "Lead." ? delegate("Rest.") : bash("sleep 0.3");
+  const { runId } = await stint.run(script, { prompt: "Lead." });
+
+  const events = await stint.events(runId);
+  expect(events.find((event) => event.type === "subagent.finished")?.data.workedMs).toBeGreaterThanOrEqual(300);
+  expect(events.find((event) => event.type === "AgentRunCompleted")?.data.workedMs).toBeGreaterThanOrEqual(300);
+});
+
 test("delegation goes two deep, and a subagent with no setting of its own has 150 turns", async () => {
   const { runId, model } = await stint.run((request) =>
     request.replies === 0 && request.tools.includes("task") ? delegate("Deeper.") : "Done.",

@@ -6,7 +6,7 @@ import { runSummaryEntity } from "../../../../machines/run/report.ts";
 import { hasEnded } from "../../../../machines/run/run-log.ts";
 import { parseCommand } from "../../../../machines/space/commands.ts";
 import { mentionsIn } from "../../../../machines/space/mentions.ts";
-import { goalOf, type Post } from "../../../../machines/space/post.ts";
+import { goalIdOf, goalOf, type Post } from "../../../../machines/space/post.ts";
 import { spaceEntity } from "../../../../machines/space/space.ts";
 import { currentChain, openOrders, type Space, takerOf } from "../../../../machines/space/state.ts";
 import type { StartRun } from "../../../../schemas/api/runs.ts";
@@ -30,7 +30,7 @@ interface Reached {
 
 export type Accepted = { spaceId: string } & (
   | { outcome: "command"; text: string }
-  | { outcome: "goal"; goalId: string; runId: string; order: WorkOrder }
+  | { outcome: "goal"; goalId: string; runId: string; order?: WorkOrder }
   | Reached
 );
 
@@ -117,7 +117,11 @@ export async function findEarlier(
   const { log } = await entities.load(runSummaryEntity, runId);
   if (log && log.workspace !== workspace)
     throw new StintError("conflict", "run_id_taken", `The run id ${runId} is taken. Choose another.`);
-  return log && { outcome: "existed", runId, spaceId: log.spaceId };
+  if (!log) return undefined;
+  const { spaceId, wake } = log;
+  // Whoever asks for a goal again must get the goal, and not only its first segment.
+  if (wake.goalId === goalIdOf(runId)) return { outcome: "goal", goalId: wake.goalId, runId, spaceId };
+  return { outcome: "existed", runId, spaceId };
 }
 
 export function outcomeOf(space: Space, { runId, agent }: WorkOrder): Reached {

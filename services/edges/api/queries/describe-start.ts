@@ -22,7 +22,10 @@ export async function describeStart(
   if (accepted.outcome === "command") return accepted;
   if (accepted.outcome !== "goal") return describeRun(platform, workspace, accepted);
   const { order, ...goal } = accepted;
-  return { ...goal, first: await describeRun(platform, workspace, { ...goal, outcome: "started", order }) };
+  return {
+    ...goal,
+    first: await describeRun(platform, workspace, { ...goal, outcome: order ? "started" : "existed", order }),
+  };
 }
 
 async function describeRun(
