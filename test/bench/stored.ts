@@ -1,4 +1,5 @@
 // What people wait for at the command line and in the console, with few runs stored and with many.
+import { Readable } from "node:stream";
 import { parseArgs } from "node:util";
 import { execaSync } from "execa";
 import type { Page } from "playwright-core";
@@ -28,6 +29,8 @@ const fleet = await new Fleet().open({
 const { cli } = fleet;
 const browser = await launchBrowser();
 let askedAt = 0;
+/** Those of runs alone. A rebuild reads their spaces too. */
+let storedEvents = 0;
 const model = await startScriptedModel(() => ((askedAt = performance.now()), "Done."), { record: false });
 execaSync("git", ["init", "--quiet"], { cwd: cli.cwd });
 
@@ -73,6 +76,9 @@ async function fill(runs: number) {
     const { done, total } = await stint.client.call("GET /v1/server/projection", {});
     return done >= total;
   });
+  const eventsOf = async ({ runId }: { runId: string }) =>
+    (await Readable.from(stint.client.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} })).toArray()).length;
+  storedEvents += runs * (await eventsOf(short)) + (await eventsOf(long));
   await stint.stop();
   await cli.stint(["down"]);
   return { short: short.runId, long: long.runId };
@@ -89,18 +95,18 @@ async function measure(runs: number) {
     "first request, no server (ms)": withoutServer,
     "first request, server up (ms)": await medianOf(firstRequestMs),
     "ls (ms)": ls,
+    "ls, a status that none has (ms)": await commandMs("ls", "--all", "--status", "error"),
     "show (ms)": await commandMs("show", short),
     "show, 10,000 turns (ms)": await commandMs("show", long),
     "console, list (ms)": await pageMs(page, new URL("/w/default/", url), "modelMs"),
     "console, 10,000 turns (ms)": await pageMs(page, new URL(`/w/default/runs/${long}`, url), "Ended:"),
   };
   await page.close();
-  let commits = 0;
-  const rebuildMs = await timeMs(async () => ({ commits } = await cli.json(["rebuild"])));
+  const rebuildMs = await timeMs(() => cli.json(["rebuild"]));
   await cli.stint(["down"]);
   return {
     ...figures,
-    "rebuild (commits/s)": Math.round((commits * 1000) / rebuildMs),
+    "rebuild (events/s)": Math.round((storedEvents * 1000) / rebuildMs),
     "take-over (ms)": Math.round(await takeOverMs()),
   };
 }
