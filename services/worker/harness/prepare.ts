@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { findHosted } from "../../../infra/code-host/hosted.ts";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
-import { checkOnHarness } from "../../../machines/adapters/support.ts";
+import { checkOnHarness, unheededSettings } from "../../../machines/adapters/support.ts";
 import { maxTaskChars } from "../../../machines/context/limits.ts";
 import { messagesBefore } from "../../../machines/prompt/conversation.ts";
 import type { PromptFacts } from "../../../machines/prompt/facts.ts";
@@ -110,6 +110,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
       ...recalled.notices,
       notice,
       wasCut,
+      unheededSettings(settings),
     ].filter((each) => typeof each === "string"),
   };
 }

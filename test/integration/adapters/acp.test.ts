@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { isRunning } from "../../support/processes.ts";
+import { noticesIn } from "../../support/spaces.ts";
 import { call, useStint } from "../../support/stint.ts";
 import { standInsFor } from "./stand-in.ts";
 
@@ -228,4 +229,17 @@ test("an answer that the agent says was cut at the output limit is completed", a
     (await acp.prompt()).end("two.");
   });
   expect(report).toMatchObject({ status: "completed", answer: "One, two." });
+});
+
+test("settings that only the harness heeds are named in a notice", async () => {
+  const { runId } = await run(
+    async ({ acp }) => {
+      await acp.open();
+      (await acp.prompt()).end("Done.");
+    },
+    { settings: { keep_results: 2, tools: ["task"] } },
+  );
+  expect(noticesIn((await stint.wait(runId)).items)).toEqual([
+    expect.stringMatching(/: keep_results, the tool task\.$/),
+  ]);
 });
