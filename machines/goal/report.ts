@@ -1,7 +1,8 @@
 import type { RunReport } from "../../schemas/api/runs.ts";
 import type { Goal, GoalStatus } from "../../schemas/goal.ts";
-import type { EndStatus, RunFailure } from "../../schemas/run.ts";
+import { EndStatus, type RunFailure } from "../../schemas/run.ts";
 import { endingLiveness } from "../liveness/ending.ts";
+import { summaryOf } from "../run/retry.ts";
 import { addSpend, noSpend } from "../run/spend.ts";
 
 export type GoalReport = RunReport & Omit<Goal, "status"> & { goalStatus: GoalStatus };
@@ -18,7 +19,7 @@ export function reportOnGoal(goal: Goal, chains: readonly RunReport[]): GoalRepo
     ...chains.reduce((sum, chain) => addSpend(sum, chain), noSpend(true)),
     runId: last.runId,
     status: isOver || last.status !== "pending" ? status : "pending",
-    answer: goal.summary ?? null,
+    answer: answerOf(goal, last),
     restarts: chains.reduce((sum, { restarts }) => sum + restarts, 0),
     liveness: isOver ? endingLiveness({ status, delivered: true, failure }) : last.liveness,
     errorFamily: failure?.family ?? null,
@@ -28,6 +29,13 @@ export function reportOnGoal(goal: Goal, chains: readonly RunReport[]): GoalRepo
     workdir: chains.findLast(({ workdir }) => workdir)?.workdir ?? null,
     runs: chains.flatMap(({ runs }) => runs),
   };
+}
+
+/** Without complete_goal the summary is the last segment's, which is cut short and has its error in it. */
+function answerOf({ summary }: Goal, { status, answer, runs }: RunReport): string | null {
+  const ending = EndStatus.safeParse(status).data;
+  const ofSegment = ending && summaryOf({ status: ending, answer: answer ?? "", failure: runs[0]?.failure });
+  return summary === undefined || summary === ofSegment ? answer : summary;
 }
 
 function endingOf(

@@ -77,7 +77,11 @@ async function fill(runs: number) {
     return done >= total;
   });
   const eventsOf = async ({ runId }: { runId: string }) =>
-    (await Readable.from(stint.client.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} })).toArray()).length;
+    (
+      await Readable.from(
+        stint.client.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} }),
+      ).toArray()
+    ).length;
   storedEvents += runs * (await eventsOf(short)) + (await eventsOf(long));
   await stint.stop();
   await cli.stint(["down"]);

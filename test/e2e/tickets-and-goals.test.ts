@@ -59,6 +59,17 @@ test("stint run follows a goal to its end, and says by its exit code whether it 
     { status: "completed" },
   ]);
 
+  const failed = await cli.stint(["run", "--in-place", "--json", "/loop --max 1 Look."], {
+    env: (await scripted([{ status: 401 }])).env,
+  });
+  expect(failed.exitCode).toBe(1);
+  expect(JSON.parse(failed.stdout)).toMatchObject({
+    status: "error",
+    goalStatus: "failed",
+    answer: "",
+    errorCode: "bad_key",
+  });
+
   const detached = await cli.stint(["run", "--in-place", "--json", "--detach", "/loop --max 1 Look."], { env });
   const { goalId } = JSON.parse(detached.stdout);
   expect(RunReport.parse(JSON.parse(detached.stdout)).error).toBeNull();
