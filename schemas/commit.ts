@@ -14,7 +14,7 @@ export const Origin = z.object({
 export type Origin = z.infer<typeof Origin>;
 
 /** What stands in every journal message, also when its events are in the object store. */
-export const CommitHead = z.object({
+const CommitHead = z.object({
   v: z.literal(FORMAT_VERSION, { error: "Another version of Stint wrote this commit. Upgrade this one." }),
   /** Random, so that a writer recognises its own commit after a failure. */
   id: z.string(),

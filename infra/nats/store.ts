@@ -4,7 +4,6 @@ import {
   type JetStreamManager,
   jetstreamManager,
   StorageType,
-  StoreCompression,
   type StreamConfig,
 } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
@@ -101,11 +100,8 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
   }
 
   const addStream = (name: string, subject: string): Promise<unknown> => {
-    const config: Partial<StreamConfig> = {
-      subjects: [subject],
-      storage: StorageType.File,
-      compression: StoreCompression.S2,
-    };
+    // No compression: after a kill it corrupts a replica on 2.15, and brings deleted messages back on 2.10.
+    const config: Partial<StreamConfig> = { subjects: [subject], storage: StorageType.File };
     return outages.waitOut(() => manager.streams.add({ ...config, name, num_replicas: layout.replicas }));
   };
   await Promise.all([
