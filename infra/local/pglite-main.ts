@@ -5,6 +5,7 @@ import { PGlite, protocol } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { messageOf } from "../../schemas/errors.ts";
 import { PGLITE_DATA, PGLITE_READY, PGLITE_SOCKET } from "./pglite-server.ts";
+import { keepTidy } from "./pglite-upkeep.ts";
 
 /** A kill during the first start would leave a folder that never opens, so it gets its name only when whole. */
 async function create(): Promise<void> {
@@ -56,10 +57,14 @@ await rm(PGLITE_SOCKET, { force: true });
 // A client that freezes in a transaction holds up all others, until the idle limit drops it.
 const server = new PGLiteSocketServer({ db, path: PGLITE_SOCKET, maxConnections: 1000, idleTimeout: 60_000 });
 await server.start();
+const stopping = new AbortController();
 process.once("SIGTERM", () => {
+  stopping.abort();
   void server
     .stop()
     .then(() => db.close())
     .finally(() => process.exit());
 });
 console.error(PGLITE_READY);
+// A failure ends the process, which gets it restarted.
+await keepTidy(db, stopping.signal);

@@ -23,9 +23,7 @@ const failureOf = (work: Promise<unknown>) =>
 /** Runs `body` in a process of its own, with `db` and `sql` at hand. */
 function inAnotherProcess(url: string, body: string) {
   const program = `
-    import { once } from "node:events";
-import { sql } from "kysely";
-import pg from "pg";
+    import { sql } from "kysely";
     import { silentLog } from ${built("infra/log")};
     import { connectPostgres } from ${built("infra/postgres/connect")};
     const db = connectPostgres(process.argv[1], silentLog);
@@ -140,3 +138,20 @@ test.each(["localhost:5432", "mysql://localhost/stint", "postgres://stint:hun/te
   "%s is refused as an address",
   (url) => expect(() => connectPostgres(url, silentLog)).toThrow(/^STINT_DATABASE_URL is not a Postgres address/),
 );
+
+test("PGlite drops its old log and dead rows while it runs", async () => {
+  const server = await startPglite();
+  onTestFinished(() => server.stop());
+  const db = connect(server.url);
+  const numberOf = async (query: string) => (await sql<{ n: number }>`select (${sql.raw(query)})::int n`.execute(db)).rows[0]!.n;
+  const oldestLogFile = () => numberOf("select min(segment_number) from pg_ls_waldir(), pg_split_walfile_name(name)");
+  const before = await oldestLogFile();
+  await sql`create table notes as select 'note' as text from generate_series(1, 10000)`.execute(db);
+  for (let files = 0; files < 10; files++) {
+    await db.deleteFrom("notes").execute();
+    await sql`select pg_logical_emit_message(true, 'test', ''), pg_switch_wal()`.execute(db);
+  }
+
+  await expect.poll(oldestLogFile).toBeGreaterThan(before);
+  expect(await numberOf("pg_relation_size('notes')")).toBe(0);
+});
