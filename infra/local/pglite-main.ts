@@ -7,6 +7,11 @@ import { messageOf } from "../../schemas/errors.ts";
 import { PGLITE_DATA, PGLITE_READY, PGLITE_SOCKET } from "./pglite-server.ts";
 import { keepTidy } from "./pglite-upkeep.ts";
 
+/** Whole pages in the log guard against a power cut, which PGlite does not outlast anyway, as it never syncs. */
+const OPTIONS = {
+  startParams: [...PGlite.defaultStartParams, "-c", "full_page_writes=off", "-c", "max_wal_size=256MB"],
+};
+
 /** A kill during the first start would leave a folder that never opens, so it gets its name only when whole. */
 async function create(): Promise<void> {
   const draft = `${PGLITE_DATA}.new`;
@@ -18,14 +23,14 @@ async function create(): Promise<void> {
 async function open(): Promise<PGlite> {
   if (existsSync(PGLITE_DATA)) {
     try {
-      return await PGlite.create(PGLITE_DATA);
+      return await PGlite.create(PGLITE_DATA, OPTIONS);
     } catch (error) {
       console.error(`The read models no longer open (${messageOf(error)}). Starting with empty ones.`);
       await rm(PGLITE_DATA, { recursive: true, force: true });
     }
   }
   await create();
-  return PGlite.create(PGLITE_DATA);
+  return PGlite.create(PGLITE_DATA, OPTIONS);
 }
 
 /** After a panic, as on a full disk, PGlite would live on without ever answering. Ending gets it restarted. */

@@ -4,6 +4,8 @@ import { pause } from "../async/pause.ts";
 import type { Store } from "./store.ts";
 
 const READ_AHEAD_BYTES = 4 * 1024 * 1024;
+/** The client also reads at most 100 messages ahead, and by itself would ask for them 25 at a time. */
+const ASK_AGAIN_AT_MESSAGES = 20;
 const HEARTBEAT_MS = 1000;
 const REOPEN_DELAY_MS = 100;
 
@@ -27,6 +29,7 @@ export async function* followStream(store: Store, from: Position, signal?: Abort
     );
     const messages = await consumer.consume({
       max_bytes: READ_AHEAD_BYTES,
+      threshold_messages: ASK_AGAIN_AT_MESSAGES,
       idle_heartbeat: HEARTBEAT_MS,
       abort_on_missing_resource: true,
     });

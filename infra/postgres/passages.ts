@@ -1,7 +1,8 @@
-import { type RawBuilder, sql } from "kysely";
+import { type RawBuilder, sql, type Transaction } from "kysely";
 import type { Database, Tables } from "./tables.ts";
 
 const INDEXED_CHARS = 20_000;
+const BULK_PASSAGES = 50;
 const QUERY_WORDS = 32;
 /** A word with more hits says little, and counting them all would make a search grow with the space. */
 const HITS_PER_WORD = 100;
@@ -24,8 +25,10 @@ const wordsIn = (text: RawBuilder<unknown>): RawBuilder<string[]> =>
 
 const searchable = (text: string): string => text.slice(0, INDEXED_CHARS).replaceAll("\0", " ");
 
-export async function addPassages(db: Database, passages: NewPassage[]): Promise<void> {
+export async function addPassages(db: Transaction<Tables>, passages: NewPassage[]): Promise<void> {
   if (passages.length === 0) return;
+  // A long list of pending index entries makes a rebuild quick, and every search slow. The next message empties it.
+  if (passages.length < BULK_PASSAGES) await sql`set local gin_pending_list_limit = '64kB'`.execute(db);
   const column = (key: keyof NewPassage): unknown[] => passages.map((passage) => passage[key]);
   await sql`insert into stint_passages (owner, number, id, seq, body, words)
     select owner, number, id, seq, body, array_append(${wordsIn(sql`text`)}, owner)

@@ -1,9 +1,12 @@
 // What people wait for at the command line and in the console, with few runs stored and with many.
-import { Readable } from "node:stream";
 import { parseArgs } from "node:util";
 import { execaSync } from "execa";
 import type { Page } from "playwright-core";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
+import { followStream } from "../../infra/nats/follow.ts";
+import { journalEnds } from "../../infra/nats/lag.ts";
+import { journalStream } from "../../infra/nats/store.ts";
+import { startRuntime } from "../../services/runtime.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { Fleet } from "../support/fleet.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
@@ -29,8 +32,6 @@ const fleet = await new Fleet().open({
 const { cli } = fleet;
 const browser = await launchBrowser();
 let askedAt = 0;
-/** Those of runs alone. A rebuild reads their spaces too. */
-let storedEvents = 0;
 const model = await startScriptedModel(() => ((askedAt = performance.now()), "Done."), { record: false });
 execaSync("git", ["init", "--quiet"], { cwd: cli.cwd });
 
@@ -76,16 +77,23 @@ async function fill(runs: number) {
     const { done, total } = await stint.client.call("GET /v1/server/projection", {});
     return done >= total;
   });
-  const eventsOf = async ({ runId }: { runId: string }) =>
-    (
-      await Readable.from(
-        stint.client.stream("GET /v1/runs/{runId}/events", { params: { runId }, query: {} }),
-      ).toArray()
-    ).length;
-  storedEvents += runs * (await eventsOf(short)) + (await eventsOf(long));
   await stint.stop();
   await cli.stint(["down"]);
   return { short: short.runId, long: long.runId };
+}
+
+async function countEvents() {
+  const runtime = await startRuntime({ env: cli.env, only: ["scheduler"] });
+  const { store } = runtime.platform;
+  let events = 0;
+  for (const [partition, lastSeq] of (await journalEnds(store)).entries()) {
+    for await (const message of followStream(store, { stream: journalStream(partition), afterSeq: 0 })) {
+      events += message.json<{ events: unknown[] }>().events.length;
+      if (message.seq >= lastSeq) break;
+    }
+  }
+  await runtime.stop();
+  return events;
 }
 
 async function measure(runs: number) {
@@ -110,7 +118,7 @@ async function measure(runs: number) {
   await cli.stint(["down"]);
   return {
     ...figures,
-    "rebuild (events/s)": Math.round((storedEvents * 1000) / rebuildMs),
+    "rebuild (events/s)": Math.round(((await countEvents()) * 1000) / rebuildMs),
     "take-over (ms)": Math.round(await takeOverMs()),
   };
 }

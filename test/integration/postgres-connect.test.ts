@@ -143,7 +143,8 @@ test("PGlite drops its old log and dead rows while it runs", async () => {
   const server = await startPglite();
   onTestFinished(() => server.stop());
   const db = connect(server.url);
-  const numberOf = async (query: string) => (await sql<{ n: number }>`select (${sql.raw(query)})::int n`.execute(db)).rows[0]!.n;
+  const numberOf = async (query: string) =>
+    (await sql<{ n: number }>`select (${sql.raw(query)})::int n`.execute(db)).rows[0]!.n;
   const oldestLogFile = () => numberOf("select min(segment_number) from pg_ls_waldir(), pg_split_walfile_name(name)");
   const before = await oldestLogFile();
   await sql`create table notes as select 'note' as text from generate_series(1, 10000)`.execute(db);

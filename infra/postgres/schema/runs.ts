@@ -1,4 +1,4 @@
-import type { Kysely, Migration } from "kysely";
+import { type Kysely, type Migration, sql } from "kysely";
 import { dropTables } from "./drop-tables.ts";
 
 export interface RunsTables {
@@ -53,6 +53,9 @@ export const runsMigration: Migration = {
       db.schema.createIndex(name).on("stint_runs").columns(columns).execute();
     await index("stint_runs_by_time", ["requested_at", "run_id"]);
     await index("stint_runs_by_workspace", ["workspace", "requested_at", "run_id"]);
+    // The other indexes soon find completed runs, which are most.
+    await sql`create index stint_runs_by_status on stint_runs (status, requested_at, run_id)
+      where status <> 'completed'`.execute(db);
     await db.schema
       .createIndex("stint_runs_by_parent")
       .on("stint_runs")

@@ -52,9 +52,7 @@ export const spacesMigration: Migration = {
       .addColumn("words", sql`text[]`, (column) => column.notNull())
       .addPrimaryKeyConstraint("stint_passages_key", ["owner", "number"])
       .execute();
-    // Every search reads the list of pending entries, and PGlite is seldom vacuumed. So it is kept short.
-    await sql`create index stint_passages_by_word on stint_passages using gin (words)
-      with (gin_pending_list_limit = 64)`.execute(db);
+    await db.schema.createIndex("stint_passages_by_word").on("stint_passages").using("gin").column("words").execute();
     await db.schema
       .createTable("stint_embeddings")
       .addColumn("owner", "text")
