@@ -14,7 +14,7 @@ import { migrate, recreateTables } from "./migrations.ts";
 import type { Database, Tables } from "./tables.ts";
 
 /** Lets commits gather, so that a busy journal costs one transaction in this time, over all partitions. */
-const GATHER_MS = 100;
+const GATHER_MS = 40;
 const WATCH_INTERVAL_MS = 1000;
 const OUTAGE_DELAY_MS = 250;
 /** SQLSTATEs for a row that is touched twice, holds a bad value, breaks a constraint or is too large. */
