@@ -14,7 +14,7 @@ import {
   openLine,
   SERVERS_LOG,
 } from "./keeper-protocol.ts";
-import { hasKeeper } from "./lock.ts";
+import { hasKeeper, keeperPid } from "./lock.ts";
 
 export type KeeperLine = Line<KeeperRequest>;
 export type Membership = Extract<KeeperNotice, { type: "joined" }> & { line: KeeperLine };
@@ -37,15 +37,18 @@ export async function joinKeeper(
   let candidate: ChildProcess | undefined;
   while (performance.now() < deadline) {
     const { line, answer } = await ask(place, request, onNotice);
-    if (answer?.type === "joined") return { ...answer, line };
+    if (answer?.type === "joined") {
+      // A candidate that lost and is slow to find out would take the lock after the servers have been stopped.
+      while (isRunning(candidate) && candidate?.pid !== keeperPid(place.folder)) await pause(POLL_MS);
+      return { ...answer, line };
+    }
     if (answer?.type === "refused") {
       await askToEnd(line, "leave");
       throw startFailure(place, answer.reason);
     }
     // A candidate that finds the lock taken ends with code 0.
     if (candidate?.exitCode) throw startFailure(place, "their keeper failed");
-    const isStarting = candidate?.exitCode === null && candidate.signalCode === null;
-    if (!isStarting && !hasKeeper(place.folder)) candidate = spawnKeeper(place.folder);
+    if (!isRunning(candidate) && !hasKeeper(place.folder)) candidate = spawnKeeper(place.folder);
     await pause(POLL_MS);
   }
   throw startFailure(place, `no answer in ${START_MS / 1000} seconds`);
@@ -97,6 +100,10 @@ function ask(place: Place, request: JoinRequest, onNotice: (notice: KeeperNotice
 
 function call({ sockets }: Place, onNotice: (notice: KeeperNotice) => void): KeeperLine {
   return openLine(createConnection(join(sockets, KEEPER_SOCKET)), onNotice);
+}
+
+function isRunning(child: ChildProcess | undefined): boolean {
+  return child?.exitCode === null && child.signalCode === null;
 }
 
 function spawnKeeper(folder: string): ChildProcess {

@@ -45,7 +45,11 @@ export function isLocked(folder: string): boolean {
 }
 
 export function hasKeeper(folder: string): boolean {
-  return pipesIn(folder).some(isHeldByKeeper);
+  return keeperPid(folder) !== undefined;
+}
+
+export function keeperPid(folder: string): number | undefined {
+  return pipesIn(folder).find(isHeldByKeeper)?.processGroup;
 }
 
 /** Ends the servers that a dead keeper left and frees its lock. False, with nothing done, if the keeper lives. */

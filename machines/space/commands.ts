@@ -23,7 +23,8 @@ export function parseCommand(raw: string): Command {
     case "plan":
       return { kind: name, text };
     case "compact":
-      return { kind: name };
+      if (!text) return { kind: name };
+      throw new StintError("invalid", "command_invalid", "/compact takes no text. Send that as a message of its own.");
     case "goal":
     case "loop":
       return parseGoal(name, text);

@@ -125,6 +125,10 @@ describe("a person's text", () => {
       expect(() => parseCommand(raw)).toThrow("Write it as");
   });
 
+  test("is refused when /compact would drop part of it", () => {
+    expect(() => parseCommand("/compact and then test")).toThrow("/compact takes no text");
+  });
+
   test("names a skill by its bare name only if that exists", () => {
     expect(["/release now", "/skill:other now", "/other now"].map((raw) => parseSkill(raw, ["release"]))).toEqual([
       { skill: "release", text: "now" },
