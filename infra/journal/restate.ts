@@ -36,10 +36,13 @@ export async function restate<Kind extends EntityKind>(
   }
 }
 
-/** Deletes the commits whose place the one at `seq` has taken. */
+/**
+ * Deletes the commits whose place the one at `seq` has taken. The newest goes first, so that what a reader meets before
+ * that one, also after a crash, is always the true start of the history.
+ */
 export async function deleteReplaced(store: Store, entity: EntityRef, seq: number): Promise<void> {
   const { stream, subject } = addressOf(entity, store.partitions);
   const seqs: number[] = [];
   for await (const message of scanStream(store, { stream, subject, afterSeq: 0 }, seq - 1)) seqs.push(message.seq);
-  await deleteMessages(store, stream, seqs);
+  await deleteMessages(store, stream, seqs.reverse());
 }

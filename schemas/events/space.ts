@@ -85,7 +85,13 @@ export const spaceEvents = {
   ),
   "space.handed_back": fact("The person let go of the space.", z.object({ by: z.string(), commandId: Id })),
   "space.deleted": fact("A space's working copy was reclaimed. Its history stays.", z.object({})),
-  PurgeRequested: fact("The text of these runs is to be deleted.", z.object({ runIds: z.array(Id) })),
+  PurgeRequested: fact(
+    "The text of these runs is to be deleted.",
+    z.object({
+      runIds: z.array(Id),
+      copy: z.string().optional().describe("The folder of the working copy that they worked in."),
+    }),
+  ),
   PurgeFinished: fact(
     "The text of these runs is deleted. Whoever keeps copies of their events should delete those too.",
     z.object({ runIds: z.array(Id) }),

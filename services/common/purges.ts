@@ -42,9 +42,10 @@ export async function requestPurge(
   runIds: string[],
   origin: Origin,
 ): Promise<void> {
-  await entities.update(spaceEntity, spaceId, origin, ({ purging = [] }) =>
-    runIds.every((runId) => purging.includes(runId)) ? [] : [{ type: "PurgeRequested", data: { runIds } }],
-  );
+  await entities.update(spaceEntity, spaceId, origin, ({ purging = [], place }) => {
+    if (runIds.every((runId) => purging.includes(runId))) return [];
+    return [{ type: "PurgeRequested", data: { runIds, copy: place?.kind === "copy" ? place.path : undefined } }];
+  });
 }
 
 /** Oldest first. */

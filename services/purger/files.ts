@@ -36,7 +36,8 @@ async function deleteCheckpoints(platform: Platform, spaceId: string): Promise<v
   if (place?.kind !== "copy" || !hasManifest(place.path)) return;
   const spaceIds = new Set([spaceId, place.lender ?? spaceId]);
   // A pipeline's steps borrow a copy. A step's space may have later runs, so it counts also when the step is purged.
-  for await (const { subject } of eventsOf(platform, workspace, "PurgeRequested")) spaceIds.add(subject);
+  for await (const { subject, data } of eventsOf(platform, workspace, "PurgeRequested"))
+    if (data.copy === place.path) spaceIds.add(subject);
   for await (const { data } of eventsOf(platform, workspace, "work.requested"))
     if (data.place?.path === place.path) spaceIds.add(data.spaceId);
 

@@ -4,7 +4,7 @@ import { execaSync } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { TestCli } from "../support/cli.ts";
 import { startNats } from "../support/servers.ts";
-import { bash, scripted } from "../support/stint.ts";
+import { bash, gate, scripted } from "../support/stint.ts";
 
 async function newCli(env = {}) {
   const cli = await new TestCli().open(env);
@@ -24,34 +24,43 @@ test(
     git("init");
     git("commit", "--allow-empty", "-m", "First");
 
-    let isRestored = false;
-    const model = await scripted((request, index) => {
+    let [isTaken, isRestored] = [false, false];
+    // The runs spin only while the backup is taken, and otherwise leave the CPU to the commands.
+    const loading = gate();
+    const model = await scripted(async (request, index) => {
+      if (request.replies >= 2) await loading.opened;
+      if (isTaken && !isRestored) return "Too late for the backup.";
       if (!isRestored) return bash(`echo ${index} >> steps.txt; ln -sfn "$PWD/steps.txt" link; echo ${index}`);
       return request.last.text.includes("found in") ? "Done." : bash("test -s link && git fsck && echo found in $PWD");
     });
-    const runIds: string[] = [];
-    for (const task of ["One.", "Two.", "Three."])
-      runIds.push((await first.json(["run", task, "--detach", "--max-turns", "1000"], { env: model.env })).runId);
-    for (const runId of runIds)
-      await expect.poll(async () => (await first.json(["show", runId])).turns, { timeout: 40_000 }).toBeGreaterThan(1);
+    const start = async (task: string): Promise<string> =>
+      (await first.json(["run", task, "--detach", "--max-turns", "1000"], { env: model.env })).runId;
+    const runIds = await Promise.all(["One.", "Two.", "Three."].map(start));
+    await expect.poll(() => model.requests, { timeout: 40_000 }).toHaveLength(9);
 
     const archive = join(first.newFolder(), "stint.backup");
+    loading.open();
     const taken = await first.stint(["backup", archive]);
+    isTaken = true;
     expect(taken).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("credentials and the key") });
+    expect(model.requests.length).toBeGreaterThan(9);
     await first.stint(["down"]);
     expect(statSync(archive).mode & 0o777).toBe(0o600);
-    expect((await first.stint(["backup", archive])).stderr).toContain("exists already");
-    expect((await first.stint(["restore", archive])).stderr).toContain("is not empty");
+    const [again, onTop] = await Promise.all([first.stint(["backup", archive]), first.stint(["restore", archive])]);
+    expect(again.stderr).toContain("exists already");
+    expect(onTop.stderr).toContain("is not empty");
     renameSync(join(first.env.STINT_HOME!, "spaces"), join(first.env.STINT_HOME!, "gone"));
     isRestored = true;
 
     const whole = readFileSync(archive);
     const flipped = Buffer.from(whole.map((byte, at) => (at === whole.length >> 1 ? ~byte : byte)));
-    for (const damaged of [whole.subarray(0, -5), flipped, "no backup"]) {
-      writeFileSync(`${archive}.bad`, damaged);
-      expect((await second.stint(["restore", `${archive}.bad`])).stderr).toContain("Nothing was restored");
-      expect(readdirSync(second.env.STINT_HOME!)).toEqual([]);
-    }
+    await Promise.all(
+      [whole.subarray(0, -5), flipped, "no backup"].map(async (damaged, index) => {
+        writeFileSync(`${archive}.${index}`, damaged);
+        expect((await second.stint(["restore", `${archive}.${index}`])).stderr).toContain("Nothing was restored");
+      }),
+    );
+    expect(readdirSync(second.env.STINT_HOME!)).toEqual([]);
 
     expect(await second.stint(["restore", archive])).toMatchObject({ exitCode: 0, stderr: "" });
     const third = join(second.newFolder(), "home");
@@ -60,8 +69,7 @@ test(
     );
     expect(existsSync(third)).toBe(false);
 
-    for (const runId of runIds) {
-      const report = await second.json(["wait", runId]);
+    for (const report of await Promise.all(runIds.map((runId) => second.json(["wait", runId])))) {
       expect(report).toMatchObject({ status: "completed", answer: "Done." });
       expect(report.workdir).toContain(second.env.STINT_HOME);
     }

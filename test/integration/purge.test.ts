@@ -3,20 +3,23 @@ import { join } from "node:path";
 import { inflateSync } from "node:zlib";
 import { execaSync } from "execa";
 import { sql } from "kysely";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { writeBackup } from "../../infra/backup/backup.ts";
 import { cutJournal } from "../../infra/backup/cut.ts";
 import { announceBackup } from "../../infra/backup/presence.ts";
 import { restoreBackup } from "../../infra/backup/restore.ts";
 import { addressOf } from "../../infra/journal/address.ts";
 import { stamp } from "../../infra/journal/commit.ts";
+import { deleteReplaced, restate } from "../../infra/journal/restate.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectNats } from "../../infra/nats/connect.ts";
+import { queueDepths } from "../../infra/nats/lag.ts";
 import { scanStream } from "../../infra/nats/scan.ts";
 import { streamsOfStint } from "../../infra/nats/store.ts";
 import { newId } from "../../infra/new-id.ts";
 import { ledgerEntity, ledgerId } from "../../machines/budget/ledger.ts";
 import { monthOf } from "../../machines/budget/month.ts";
+import { lentBy } from "../../machines/pipeline/context.ts";
 import { spaceEntity } from "../../machines/space/space.ts";
 import { takeHarmless } from "../../machines/workspace/gate.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
@@ -25,7 +28,7 @@ import { purgeExpired } from "../../services/purger/retention.ts";
 import { startRuntime } from "../../services/runtime.ts";
 import { startNats } from "../support/servers.ts";
 import { startSink } from "../support/sink.ts";
-import { bash, call, gate, scripted, startedRun, useStint } from "../support/stint.ts";
+import { bash, call, gate, scripted, startedRun, TestStint, useStint } from "../support/stint.ts";
 
 const stint = useStint({ postgres: true });
 const SLOW = { timeout: 90_000 };
@@ -58,6 +61,16 @@ async function placesWith(word: string) {
     if ((isObject ? inflateSync(bytes) : bytes).includes(word)) places.add(isObject ? "checkpoints" : "files");
   }
   return [...places].sort();
+}
+
+async function restoredFrom(path: string, source: TestStint) {
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const env = { ...source.env, STINT_HOME: source.newFolder(), STINT_NATS_URL: nats.url };
+  await restoreBackup({ path, env });
+  const restored = await startRuntime({ env, except: ["api", "projector", "presence-roster"] });
+  onTestFinished(() => restored.stop());
+  return restored.platform;
 }
 
 function repository() {
@@ -144,6 +157,29 @@ test("a purge takes a run's text from everywhere, and leaves its cost and its sp
   expect(await purge(earlier.runId)).toMatchObject({ laterRunIds: [next.runId] });
 });
 
+test("a purge keeps the checkpoints of a space that borrows the copy, and reads no other space", SLOW, async () => {
+  const { entities } = stint.platform;
+  const owner = await stint.run(["Lent."], { folder: repository(), inPlace: false });
+  const { workspace } = owner;
+  const stranger = await stint.run(["Apart."], { workspace });
+  const place = lentBy(owner.spaceId, (await entities.load(spaceEntity, owner.spaceId)).place!);
+  const spaceId = newId("space");
+  await entities.update(spaceEntity, spaceId, { workspace, correlationId: spaceId }, () => [
+    { type: "space.created", data: { workspace, place } },
+  ]);
+  const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
+  const step = await stint.run(["Step."], inSpace);
+  await stint.run([bash("echo keep'sake' > a.txt"), bash("rm a.txt"), "Later."], inSpace);
+  await Promise.all([purge(step.runId), purge(stranger.runId)]);
+  const read = vi.spyOn(stint.platform.journal, "read");
+  onTestFinished(() => read.mockRestore());
+
+  expect(await purge(owner.runId)).toMatchObject({ isFinished: true });
+
+  expect(read.mock.calls.map(([{ id }]) => id)).not.toContain(stranger.spaceId);
+  expect(await placesWith("keepsake")).toContain("checkpoints");
+});
+
 test("a fork that is at work keeps the images of its purged original", SLOW, async () => {
   const folder = repository();
   const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
@@ -195,18 +231,62 @@ test("a purge waits for a backup, and goes on in the store that is restored from
   await backup.close();
   await expect.poll(() => placesWith("quokka")).toEqual([]);
 
-  const nats = await startNats();
-  onTestFinished(() => nats.stop());
-  const env = { ...stint.env, STINT_HOME: stint.newFolder(), STINT_NATS_URL: nats.url };
-  await restoreBackup({ path, env });
-  const restored = await startRuntime({ env, except: ["api", "projector", "presence-roster"] });
-  onTestFinished(() => restored.stop());
-  const { entities, parking } = restored.platform;
+  const restored = await restoredFrom(path, stint);
+  const { entities, parking } = restored;
   await expect
     .poll(() => entities.load(spaceEntity, spaceId))
     .toMatchObject({ purging: [], recent: [{ text: "[purged]" }, { text: "[purged]" }] });
-  expect(await ledgerOf(workspace, restored.platform)).toEqual(await ledgerOf(workspace));
+  expect(await ledgerOf(workspace, restored)).toEqual(await ledgerOf(workspace));
   expect(await parking.list()).toEqual([]);
+});
+
+test("a purge that is cut short leaves the start of a history, with its first cause", async () => {
+  const { store, journal } = stint.platform;
+  const entity = { kind: "standing", id: newId("standing") } as const;
+  let seq = 0;
+  for (const runId of ["first", "second", "third"]) {
+    const events = stamp("standing", [{ type: "run.unheld", data: { runId } }]);
+    seq = (await journal.append(entity, { workspace: "cut", correlationId: runId }, events, seq))!;
+  }
+  const purgeOnce = async () => deleteReplaced(store, entity, await restate(journal, entity, (history) => history));
+  const causes = async () => {
+    const found: string[] = [];
+    for await (const { origin, restates } of journal.read(entity))
+      found.push(restates ? `all from ${origin.correlationId}` : origin.correlationId);
+    return found;
+  };
+  const { streams } = store.manager;
+  const deleteMessage = streams.deleteMessage.bind(streams);
+  vi.spyOn(streams, "deleteMessage").mockImplementationOnce(deleteMessage).mockRejectedValueOnce(new Error("Crash."));
+
+  await expect(purgeOnce()).rejects.toThrow("Crash.");
+  expect(await causes()).toEqual(["first", "second", "all from first"]);
+  await purgeOnce();
+  expect(await causes()).toEqual(["all from first"]);
+});
+
+test("a run in a long back-off wakes in the store that is restored", SLOW, async () => {
+  const source = await new TestStint().open();
+  onTestFinished(() => source.close());
+  const { spaceId, workspace, model } = await source.start([{ status: 429, headers: { "retry-after": "8" } }, "Woke."]);
+  // Only the scheduler's place in its queue then says that the timer is still to come.
+  const typesOf = async () => (await source.published(workspace)).map(({ type }) => type);
+  await expect.poll(typesOf).toContain("timer.set");
+  await expect
+    .poll(() => queueDepths(source.platform.store))
+    .toContainEqual(expect.objectContaining({ service: "scheduler", waiting: 0, held: 1 }));
+  const { home } = source.platform;
+  await source.runtime.stop();
+  const path = join(source.newFolder(), "backup");
+  await writeBackup(home, source.env, path);
+
+  expect(model.requests).toHaveLength(1);
+
+  const { entities } = await restoredFrom(path, source);
+
+  await expect
+    .poll(() => entities.load(spaceEntity, spaceId), { timeout: 30_000 })
+    .toMatchObject({ recent: [{}, { text: "Woke." }] });
 });
 
 test("retention_days purges only what ended that long ago, and only once it is applied", SLOW, async () => {

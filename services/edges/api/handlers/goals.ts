@@ -23,9 +23,9 @@ export const goalHandlers: Handlers<keyof typeof goalRoutes> = {
     await findGoal(platform, goalId);
     return async (emit) => {
       let goal = goalEntity.initial;
-      for await (const { events } of platform.journal.follow({ kind: "goal", id: goalId }, 0, signal)) {
+      for await (const { events, restates } of platform.journal.follow({ kind: "goal", id: goalId }, 0, signal)) {
         const before = goal;
-        goal = events.reduce(goalEntity.evolve, goal);
+        goal = events.reduce(goalEntity.evolve, restates ? goalEntity.initial : goal);
         const { status, reason, spentCents, budgetCents, segmentCount, segments } = viewOf(goal);
         const segment = segmentCount > before.context.segmentCount ? segments.at(-1) : undefined;
         const begun = goal.context.runId === before.context.runId ? undefined : goal.context.runId;

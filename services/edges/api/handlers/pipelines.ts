@@ -86,9 +86,11 @@ async function streamProgress(
 ): Promise<void> {
   const entity = { kind: "pipeline", id } as const;
   let run: PipelineRun = pipelineEntity.initial;
-  let seq = 0;
+  let [seq, seen] = [0, 0];
   const take = async (commit: Commit<"pipeline">): Promise<void> => {
-    for (const event of commit.events) {
+    // A purge states the history again, with as many events.
+    for (const event of commit.events.slice(commit.restates ? seen : 0)) {
+      seen++;
       const progress = progressOf(run.context, event);
       if (progress) await emit(progress);
       run = pipelineEntity.evolve(run, event);
