@@ -33,10 +33,12 @@ export async function sendToHost(
     body: body && Readable.from(body, { objectMode: false }),
     signal,
   };
-  return (await agentFor(origin)).request(request).catch((error: unknown) => {
-    const message = `Cannot reach ${origin} (${describeNetworkError(error)}). Try again later.`;
-    throw new StintError("unavailable", "code_host_unavailable", message);
-  });
+  return agentFor(origin)
+    .request(request)
+    .catch((error: unknown) => {
+      const message = `Cannot reach ${origin} (${describeNetworkError(error)}). Try again later.`;
+      throw new StintError("unavailable", "code_host_unavailable", message);
+    });
 }
 
 /** A refusal is thrown, not passed on: a 401 would have git ask for a password. */

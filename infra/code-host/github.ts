@@ -84,7 +84,7 @@ export class GitHub {
 }
 
 async function fetchThroughProxy(url: string, init: object): Promise<unknown> {
-  return undici.fetch(url, { ...init, dispatcher: await agentFor(url) });
+  return undici.fetch(url, { ...init, dispatcher: agentFor(url) });
 }
 
 /** How long to wait, when the failure is a rate limit. */

@@ -1,7 +1,8 @@
-import type { Dispatcher } from "undici";
+import { createRequire } from "node:module";
+import type * as Undici from "undici";
 import { isLocal } from "./is-local.ts";
 
-export type HttpResponse = Dispatcher.ResponseData;
+export type HttpResponse = Undici.Dispatcher.ResponseData;
 
 export interface HttpRequest {
   headers: Record<string, string>;
@@ -13,20 +14,19 @@ export interface HttpRequest {
 /** Callers set their own limits. Those of `fetch` would end a slow local model's first token at 300 s. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
-const agents: { Agent?: Promise<Dispatcher>; EnvHttpProxyAgent?: Promise<Dispatcher> } = {};
+const agents: { Agent?: Undici.Dispatcher; EnvHttpProxyAgent?: Undici.Dispatcher } = {};
 
-export function agentFor(url: string): Promise<Dispatcher> {
+export function agentFor(url: string): Undici.Dispatcher {
   const kind = isLocal(url) ? "Agent" : "EnvHttpProxyAgent";
-  // Node guesses a CommonJS module's named exports, and offers none when that fails. The default is always there.
-  return (agents[kind] ??= import("undici").then(({ default: undici }) => new undici[kind]()));
+  // It is slow to load. In a busy process on Node.js 20, `import()` now and then gave it without its classes.
+  return (agents[kind] ??= new (createRequire(import.meta.url)("undici") as typeof Undici)[kind]());
 }
 
 /** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */
 export async function send(url: string, { headers, body, signal }: HttpRequest): Promise<HttpResponse> {
-  const agent = await agentFor(url);
   const { origin, pathname, search } = new URL(url);
   const method = body === undefined ? "GET" : "POST";
-  return agent.request({ origin, path: pathname + search, method, headers, body, signal, ...NO_TIMEOUTS });
+  return agentFor(url).request({ origin, path: pathname + search, method, headers, body, signal, ...NO_TIMEOUTS });
 }
 
 /** Reads little more than `maxBytes`, and drops the rest. */

@@ -4,10 +4,7 @@ import type { Store } from "./store.ts";
 
 const IS_GONE = /no message found|message not found|sequence \d+ not found/i;
 
-/**
- * One by one, and without overwriting. After a crash of NATS 2.10, purging a subject can bring messages back, and
- * overwriting one loses the others in its compressed block.
- */
+/** One by one and without overwriting: the way that has held through kills of NATS 2.10 and 2.15. */
 export async function deleteMessages(
   { manager, outages }: Pick<Store, "manager" | "outages">,
   stream: string,

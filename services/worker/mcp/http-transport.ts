@@ -15,7 +15,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 
   async #fetch(url: string, init: RequestInit, maxBytes: number): Promise<Response> {
-    const { status, statusText, headers, body } = await fetch(url, { ...init, dispatcher: await agentFor(url) });
+    const { status, statusText, headers, body } = await fetch(url, { ...init, dispatcher: agentFor(url) });
     let bytes = 0;
     const counter = new TransformStream<Uint8Array, Uint8Array>({
       transform: async (chunk, controller) => {
