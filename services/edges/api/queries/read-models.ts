@@ -10,7 +10,8 @@ import { messageOf, StintError } from "../../../../schemas/errors.ts";
 /** Long enough for the embedded database's first start. */
 const START_UP_MS = 25_000;
 const OUTAGE_MS = 1000;
-const CATCH_UP_MS = 1000;
+/** A database that has just started, on a busy host, takes seconds over its first rows. */
+const CATCH_UP_MS = 5000;
 const UNDEFINED_TABLE = "42P01";
 
 export async function projectionProgress(platform: Platform, ends?: number[], reader = "projector"): Promise<Progress> {
