@@ -171,6 +171,9 @@ describe.each(AGENTS)("$name", ({ settings: agent, shellTool, write, mcpPrefix }
     const { runId, model, folder } = await start([shell(`echo once >> count.txt; ${sleep}`), "Went on."]);
     await expect.poll(() => isFound(`^${sleep}`)).toBe(true);
     const { pid } = (await stint.show(runId)).runs[0]!;
+    // Claude Code saves its transcript a moment after it has begun a call.
+    const transcripts = ["-rqF", "--include=*.jsonl", sleep, join(stint.env.STINT_HOME!, "private")];
+    if (shellTool === "Bash") await expect.poll(() => spawnSync("grep", transcripts).status).toBe(0);
 
     await worker.kill();
     await expect.poll(() => isFound(sleep) || isRunning(pid!)).toBe(false);
