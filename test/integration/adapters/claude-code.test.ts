@@ -1,9 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { AwakeClock } from "../../../infra/async/awake-clock.ts";
+import { probeSandbox } from "../../../infra/sandbox/probe.ts";
 import { isRunning } from "../../support/processes.ts";
 import { call, scripted, useStint } from "../../support/stint.ts";
 import { standInsFor } from "./stand-in.ts";
+
+/** Without one, `network: off` is refused. */
+const hasSandbox = (await probeSandbox()).kind !== "none";
 
 const stint = useStint();
 const { start, run } = standInsFor(stint, "claude-code");
@@ -161,7 +165,7 @@ describe("cost", () => {
     expect(model.requests).toHaveLength(1);
   });
 
-  test("with the network off, the provider is not asked to use the web either", async () => {
+  test.runIf(hasSandbox)("with the network off, the provider is not asked to use the web either", async () => {
     const { model } = await run(
       async ({ claude, ...kit }) => {
         await claude.prompt();
@@ -193,7 +197,7 @@ describe("cost", () => {
 });
 
 describe("the proxy", () => {
-  test.each(["on", "off"] as const)(
+  test.each(hasSandbox ? (["on", "off"] as const) : (["on"] as const))(
     "opens the run's model only, to the run's token only, with the network %s",
     async (network) => {
       const { report, notes, model } = await run(

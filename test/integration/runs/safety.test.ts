@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
+import { probeSandbox } from "../../../infra/sandbox/probe.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
 import { syncWorkspace } from "../../../services/edges/api/actions/open-space.ts";
 import { bash, call, gate, scripted, useStint } from "../../support/stint.ts";
@@ -24,7 +25,9 @@ async function asking(script: Parameters<typeof stint.start>[0] = touchOnce, set
   return { ...run, request: request!, id: request!.approvalId, wasRun: () => existsSync(join(run.folder, "made")) };
 }
 
-test("a command that runs into the sandbox shows as that to a viewer", async () => {
+const hasSandbox = (await probeSandbox()).kind !== "none";
+
+test.runIf(hasSandbox)("a command that runs into the sandbox shows as that to a viewer", async () => {
   const script = [bash('touch "$LOCKED/made"'), "Done."];
   const locked = stint.newFolder();
   const defaults = { sandbox_readable: [locked], env: { LOCKED: locked } };
