@@ -1,6 +1,7 @@
 import type { Cap } from "../../schemas/api/budgets.ts";
 import type { Incident, NewBudgetEvent } from "../../schemas/events/budget.ts";
 import type { Pause } from "../../schemas/events/standing.ts";
+import type { RunRequest } from "../../schemas/run.ts";
 import { type BudgetPolicy, DEFAULT_SOFT_PERCENT } from "../../schemas/settings/budget.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { deriveId } from "../derive-id.ts";
@@ -23,6 +24,12 @@ export function capOf(settings: WorkspaceSettings, agent?: string): Cap | undefi
     gate = false,
   } = policy ?? {};
   return capCents ? { capCents, softPercent, gate } : undefined;
+}
+
+/** Whether any cap counts this run's cost: its own, its chain's, its agent's or the workspace's. */
+export function isCostCapped({ priced, settings: own, agent }: RunRequest, settings: WorkspaceSettings): boolean {
+  const cap = own.max_cost_cents ?? own.max_chain_cost_cents ?? capOf(settings, agent.name) ?? capOf(settings);
+  return priced && cap !== undefined;
 }
 
 function policyOf({ defaults, agents }: WorkspaceSettings, agent: string): BudgetPolicy {

@@ -10,6 +10,7 @@ import {
   passagesToEmbed,
 } from "../../../infra/postgres/embeddings.ts";
 import { findByWords, type Passage, readPassages } from "../../../infra/postgres/passages.ts";
+import { isCostCapped } from "../../../machines/budget/caps.ts";
 import { cutMiddle } from "../../../machines/text/cut.ts";
 import { settingsInEffect } from "../../../machines/workspace/agents.ts";
 import { workspaceEntity } from "../../../machines/workspace/workspace.ts";
@@ -60,11 +61,12 @@ export async function search<Body extends Passage>(hold: Hold, asked: Search): P
   try {
     if (model) {
       const shelf = { owner, before, model };
-      const embedder = settingsInEffect(settings, {}, model);
+      const embedder = { ...settingsInEffect(settings, {}, model), needsPrice: isCostCapped(hold.request, settings) };
       const { nearest, isWhole, isPriced } = await within(hold, EMBEDDING_MS, (signal) =>
         byMeaning(hold, embedder, shelf, query, limit, signal),
       );
-      if (!isPriced) notice = `The run's cost leaves out ${model}. Give it a price under models in stint.yaml.`;
+      if (!isPriced)
+        notice = `The run's cost is unknown, since ${model} has no price. Give it one under models in stint.yaml.`;
       // What has no vector yet can be found only by its words.
       numbers = isWhole ? nearest : [...new Set([...nearest.slice(0, Math.ceil(limit / 2)), ...byWords, ...nearest])];
     }

@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { newId } from "../../../infra/new-id.ts";
 import { memoryEntity, saveFact } from "../../../machines/memory.ts";
 import { callerCredentials } from "../../../schemas/provider-variables.ts";
+import type { AgentLayer } from "../../../schemas/settings/agent.ts";
 import { onLoopback } from "../../support/loopback.ts";
 import { indexed, layerOf, newSpace, noticesIn, say, serving } from "../../support/spaces.ts";
 import { call, scripted, useStint } from "../../support/stint.ts";
@@ -94,6 +95,17 @@ test("with embedding_model they are found by meaning, each is embedded once, and
   expect(await ask("Call Rex.")).toEqual([expect.stringMatching(/went by words.*HTTP 500/)]);
   expect(model.requests.map(({ system }) => system.includes("called Rex"))).toEqual([true, true, true]);
   expect(cents).toEqual([27, 1, 0]);
+
+  status = 200;
+  const askUnpriced = async (cap: AgentLayer) => {
+    const defaults = { price: { input: 0, output: 0 }, ...cap };
+    await stint.configure(workspace, { embedding_model: "openai/small", defaults });
+    return [await ask("Call Rex."), cents.at(-1)];
+  };
+  const byWords = [[expect.stringMatching(/went by words.*no known price/)], 0];
+  expect(await askUnpriced({})).toEqual([[expect.stringContaining("cost is unknown")], null]);
+  expect(await askUnpriced({ max_cost_cents: 5 })).toEqual(byWords);
+  expect(await askUnpriced({ monthly_budget_cents: 5 })).toEqual(byWords);
 });
 
 describe("without Postgres", () => {
