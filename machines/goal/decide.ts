@@ -40,17 +40,16 @@ export function endWork(goal: GoalState, ended: EndedWork): NewGoalEvent[] {
   const {
     request: { runId, wake },
     result,
+    costCents,
   } = ended;
   if (goal.context.runId !== runId) return [];
-  const { status, delivered, total } = result;
+  const { status, delivered } = result;
   const isFruitless = status === "error" || (status === "completed" && !delivered);
-  const data = { runId, status, isFruitless, summary: summaryOf(result), costCents: total.costCents };
+  const data = { runId, status, isFruitless, summary: summaryOf(result), costCents };
   return inTurn(
     goal,
     () => [
-      isCheck(wake)
-        ? { type: "goal.check_ended", data: { runId, costCents: total.costCents } }
-        : { type: "goal.segment_ended", data },
+      isCheck(wake) ? { type: "goal.check_ended", data: { runId, costCents } } : { type: "goal.segment_ended", data },
     ],
     (now) => (isCheck(wake) || now.context.endedAt || isSpent(now) ? [] : checkOfSegment(now, ended)),
     endIfDue,

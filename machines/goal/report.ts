@@ -17,6 +17,8 @@ export function reportOnGoal(goal: Goal, chains: readonly RunReport[]): GoalRepo
     ...goal,
     goalStatus: goal.status,
     ...chains.reduce((sum, chain) => addSpend(sum, chain), noSpend(true)),
+    // A chain's total lacks the runs that outlived it.
+    ...(isOver && { costCents: goal.spentCents }),
     runId: last.runId,
     status: isOver || last.status !== "pending" ? status : "pending",
     answer: answerOf(goal, last),

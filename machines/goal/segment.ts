@@ -1,6 +1,7 @@
 import type { NewGoalEvent } from "../../schemas/events/goal.ts";
 import type { RunRequest, RunResult } from "../../schemas/run.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
+import type { CostCents } from "../../schemas/usage.ts";
 import { deriveId } from "../derive-id.ts";
 import { checkAsk } from "../space/check.ts";
 import { type GoalState, termsIn } from "./machine.ts";
@@ -49,6 +50,8 @@ export function nextSegment(goal: GoalState): NewGoalEvent {
 export interface EndedWork {
   request: RunRequest;
   result: RunResult;
+  /** Unlike the result's total, this has the runs that outlived it. */
+  costCents: CostCents;
   checker: string | null | undefined;
   settings: WorkspaceSettings;
 }

@@ -140,8 +140,13 @@ export const runMachine = setup({
     },
     ended: {
       description:
-        "Its detached subagents may outlive it, so it still hears of them, and can pass a stop or a resume on.",
-      on: { "run.stop_requested": command, "run.resume_requested": command, "subagent.finished": command },
+        "Its continuation or subagents may outlive it, so it still hears of them, and passes a stop, pause or resume on.",
+      on: {
+        "run.stop_requested": command,
+        "run.pause_requested": command,
+        "run.resume_requested": command,
+        "subagent.finished": command,
+      },
     },
   },
 });

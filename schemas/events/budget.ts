@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Id, Name, Timestamp } from "../names.ts";
+import { CostCents } from "../usage.ts";
 import { type EventOf, fact } from "./catalogue.ts";
 
 export const Month = z.string().regex(/^[2-9]\d{3}-(0[1-9]|1[0-2])$/, "Give a month such as 2027-01");
@@ -35,7 +36,7 @@ export const budgetEvents = {
   BudgetThresholdCrossed: fact("A month's spend reached a threshold. Once for each month, cap and level.", Incident),
   BudgetEvaluated: fact(
     "A goal's segment is charged, with its continuations and subagents, and any pause is recorded.",
-    z.object({ runId: Id, goalId: Id }),
+    z.object({ runId: Id, goalId: Id, costCents: CostCents }),
   ),
 };
 

@@ -22,15 +22,15 @@ export function startBudgetEvaluator(platform: Platform): Promise<Service> {
   const thisMonth = (): string => monthOf(new Date().toISOString());
 
   return startReactor("budget-evaluator", platform, {
-    async AgentRunCompleted({ time: endedAt, data: { runId, agent, own, settlesWork, wake } }, origin) {
-      if (!settlesWork || !wake.goalId) {
+    async AgentRunCompleted({ time: endedAt, data: { runId, rootRunId, agent, own, wake } }, origin) {
+      const charges = wake.goalId && (await chargesOfChain(platform, rootRunId));
+      if (!wake.goalId || !charges) {
         await chargeAll([{ runId, agent: agent.name, costCents: own.costCents, endedAt }], origin);
         return;
       }
-      const charges = await chargesOfChain(platform, runId);
       // The goal's own agent may be over a cap of the workspace without having spent anything itself.
       await Promise.all([chargeAll(charges, origin), review(origin, thisMonth())]);
-      await announceEvaluated(platform, { runId, goalId: wake.goalId }, origin);
+      await announceEvaluated(platform, { runId: rootRunId, goalId: wake.goalId }, charges, origin);
     },
     "settings.applied": (_event, origin) => review(origin, thisMonth()),
     async BudgetThresholdCrossed({ data }, origin) {

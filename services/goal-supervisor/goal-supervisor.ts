@@ -22,7 +22,7 @@ export function startGoalSupervisor(platform: Platform): Promise<Service> {
   return startReactor("goal-supervisor", platform, {
     GoalRequested: ({ data }, origin) => startGoal(platform, data, origin),
     // Not on the run's ending: only now is a pause of the agent recorded, which must hold the next segment.
-    async BudgetEvaluated({ data: { goalId, runId } }, origin) {
+    async BudgetEvaluated({ data: { goalId, runId, costCents } }, origin) {
       const { request, result } = (await entities.load(runEntity, runId)).context;
       if (!request || !result) return;
       const [{ checker }, { settings }] = await Promise.all([
@@ -30,7 +30,7 @@ export function startGoalSupervisor(platform: Platform): Promise<Service> {
         entities.load(workspaceEntity, origin.workspace),
       ]);
       await entities.update(goalEntity, goalId, origin, (goal) =>
-        endWork(goal, { request, result, checker, settings }),
+        endWork(goal, { request, result, costCents, checker, settings }),
       );
     },
     GoalPaused: commandSegment,

@@ -183,7 +183,7 @@ test("a goal's segment is announced once, after its subagent is charged and the 
   await caughtUp(stint, "budget-evaluator");
   const announced = (await stint.published(team.workspace)).filter(({ type }) => type === "BudgetEvaluated");
   expect(new Set(announced.map(({ id }) => id)).size).toBe(1);
-  expect(announced[0]!.data).toEqual({ runId, goalId: "goal_1" });
+  expect(announced[0]!.data).toEqual({ runId, goalId: "goal_1", costCents: 3 });
 });
 
 test("endings that are older than all that the ledger remembers are still charged exactly once", async () => {

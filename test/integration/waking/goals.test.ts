@@ -140,6 +140,30 @@ test("pausing holds the segment at work, a stopped segment pauses the goal, and 
   await expect(send("resume")).rejects.toMatchObject({ code: "goal_ended" });
 });
 
+test.each([
+  ["continuation", bash("true"), "-r1"],
+  ["subagent", call("task", { prompt: "Help." }), "-s1"],
+])("a %s that outlives a stopped segment is paused with the goal, and charged to it", async (_kind, first, suffix) => {
+  const held = gate();
+  const script: Script = async (_request, index) => {
+    if (index === 1) await held.opened;
+    return { ...costing(10), ...([first, bash("true")][index] ?? { text: "Done." }) };
+  };
+  const limits = suffix === "-r1" ? { max_turns: 1, turn_limit_restarts: 2 } : {};
+  const { send, show, model, runId } = await startGoal("/goal Mend it.", script, limits);
+  await expect.poll(() => model.requests).toHaveLength(2);
+  await stint.client.call("POST /v1/runs/{runId}/stop", { params: { runId }, body: { only: true } });
+  await expect.poll(() => stint.show(runId)).toMatchObject({ status: "cancelled" });
+
+  await send("pause");
+  await expect.poll(async () => JSON.stringify(await stint.events(runId + suffix))).toContain("run.pause_requested");
+  await send("resume");
+  held.open();
+
+  const segments = [{ status: "cancelled", costCents: 30 }];
+  await expect.poll(show).toMatchObject({ status: "paused", spentCents: 30, segments });
+});
+
 test("a segment that passes the agent's monthly cap holds the next one", async () => {
   const { show, send, ended, model, workspace } = await startGoal(
     "/goal Mend it.",
