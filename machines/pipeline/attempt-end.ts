@@ -4,7 +4,8 @@ import type { RunData } from "../../schemas/events/run.ts";
 import type { AttemptResult } from "../../schemas/pipeline.ts";
 import { timeAfter } from "./attempt-start.ts";
 import { type Attempt, type PipelineContext, stateOf, stepOf, timerOf } from "./context.ts";
-import { heldToSchema, jsonIn } from "./output.ts";
+import { heldToSchema } from "./output-schema.ts";
+import { jsonIn } from "./output.ts";
 
 const RETRY_DELAY_SECONDS = 1;
 

@@ -9,7 +9,7 @@ import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { findAgent } from "../workspace/agents.ts";
 import { choices, faultInInputs, KIND_KEYS, kindsOf, own, stepsBefore, subPipelinesOf } from "./definition.ts";
 import { type Expression, expressionsIn, parseBare } from "./expression.ts";
-import { outputSchemaOf } from "./output.ts";
+import { validatorOf } from "./output-schema.ts";
 
 const MAX_STEPS = 200;
 
@@ -75,6 +75,8 @@ function* shapeChecks(step: Step): Generator<Check> {
     yield [[key], () => isMisplaced && `This is for ${kinds.join(" or ")} steps only. Remove it`];
   }
   yield [["max_parallel"], () => step.max_parallel !== undefined && !step.for_each && "This needs for_each. Remove it"];
+  const isIdleDelay = step.retry_delay_seconds !== undefined && step.retries === undefined;
+  yield [["retry_delay_seconds"], () => isIdleDelay && "This needs retries. Add that, or remove this"];
   yield [
     ["shell"],
     () =>
@@ -85,7 +87,7 @@ function* shapeChecks(step: Step): Generator<Check> {
   yield [["timeout_seconds"], () => isTooLong && `A command may run for at most ${TimeoutSeconds.maxValue} seconds`];
   for (const name of Object.keys(step.env ?? {}))
     yield [["env", name], () => RUNS_ITS_VALUE.test(name) && "This variable can run code. Export it in the command"];
-  yield [["output_schema"], () => void outputSchemaOf(step)];
+  yield [["output_schema"], () => void validatorOf(step)];
 }
 
 function* linkChecks(

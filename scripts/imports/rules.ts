@@ -20,6 +20,8 @@ const PURE_LIBRARIES: Record<string, "all" | string[]> = {
   "@actions/expressions": "all",
   "@actions/expressions/ast": "all",
   "@actions/expressions/result": "all",
+  "ajv/dist/2020.js": "all",
+  "ajv-formats": "all",
   unbash: "all",
   croner: "all",
   "fastest-levenshtein": "all",
