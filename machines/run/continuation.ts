@@ -6,7 +6,8 @@ import { chainSpentCents } from "./limits.ts";
 import { priorTailOf } from "./prior-tail.ts";
 
 export function requested(request: RunRequest, mayBeHeld = false): NewRunEvent {
-  return { type: "run.requested", data: { ...request, item: 1, queued: mayBeHeld || needsSlot(request) } };
+  const queued = mayBeHeld || needsSlot(request);
+  return { type: "run.requested", data: { ...request, item: 1, queued, held: mayBeHeld || undefined } };
 }
 
 export function needsSlot({ settings }: RunRequest): boolean {

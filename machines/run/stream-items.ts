@@ -18,6 +18,11 @@ export function streamItemsOf(runId: string, event: RunEvent, spend: Spend | und
   const debug = (message: string): StreamItem => ({ runId, type: "debug", event: event.type, message });
   const usage: StreamItem[] = spend ? [{ runId, type: "usage", ...spend }] : [];
   switch (event.type) {
+    case "run.requested": {
+      const { name } = event.data.agent;
+      const message = `Held, since ${name} is paused. See why with stint agent ls, and go on with: stint agent resume ${name}`;
+      return event.data.held ? [debug(message)] : [];
+    }
     case "run.claimed":
       return event.data.epoch > 1 ? [debug(`A worker on ${event.data.host} goes on with the run.`)] : [];
     case "run.started":

@@ -229,6 +229,6 @@ function afterResult(run: RunContext, result: RunData<"tool.completed">): Partia
 }
 
 function silentFor(silentMs: number): RunFailure {
-  const message = `The run was silent for ${Math.round(silentMs / 60_000)} minutes. Raise silence_minutes if that is normal for it.`;
+  const message = `The run was silent for ${Math.round(silentMs / 60_000)} min. Raise silence_minutes if that is normal for it.`;
   return { family: "silentRun", code: "silent", message };
 }

@@ -71,7 +71,10 @@ const commandEvents = {
 const lifecycleEvents = {
   "run.requested": {
     description: "A run was asked for.",
-    data: RunRequest.extend(WorkItem.shape),
+    data: RunRequest.extend({
+      ...WorkItem.shape,
+      held: z.boolean().optional().describe("True when a pause of its agent holds it back."),
+    }),
     published: RunIdentity.extend({ ...WorkItem.shape, task: PublicText }),
   },
   "run.admitted": fact("A queued run got one of its agent's slots.", WorkItem),

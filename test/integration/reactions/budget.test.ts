@@ -121,6 +121,13 @@ test("a gate holds a person's run too, a raised cap lets it go, and the new cap 
   await team.untilPauses(1);
   const held = await team.start(20);
   await team.untilHeld(held);
+  const told = stint.client.stream("GET /v1/runs/{runId}/stream", {
+    params: { runId: held },
+    query: { follow: false },
+  });
+  const items = [];
+  for await (const item of told) items.push(item);
+  expect(items).toMatchObject([{ type: "debug", message: expect.stringContaining("stint agent resume") }]);
 
   await team.configure(policy(30));
   await team.untilSpent(30);
