@@ -1,6 +1,9 @@
 import type { Message } from "../../schemas/conversation.ts";
 import { priorTailOf } from "../run/prior-tail.ts";
 import type { RunState } from "../run/state.ts";
+import { excerpt } from "../text/cut.ts";
+
+const MAX_INPUT_CHARS = 300;
 
 /** What the agent's conversation holds of this run: nothing, its past up to a stop, or everything. */
 export type Memory = "none" | "resumed" | "whole";
@@ -28,9 +31,18 @@ export function nextPrompt(state: RunState, memory: Memory, from: number): strin
   }
 }
 
-/** What came of the calls that failed, which an agent that was stopped or refused has not been told. */
+/**
+ * What came of the calls that failed, which an agent that was stopped or refused has not been told. A crash may have
+ * kept the call itself out of the agent's transcript, so its id alone would say nothing.
+ */
 export function failuresOfLastReply(state: RunState): string[] {
+  const calls = state.conversation.entries
+    .flatMap(({ message }) => (message.role === "assistant" ? message.parts : []))
+    .filter((part) => part.type === "toolCall");
   return resultsOfLastReply(state)
     .filter(({ isError }) => isError)
-    .map(({ name, callId, output }) => `Your call of ${name} (${callId}): ${output}`);
+    .map(({ name, callId, output }) => {
+      const input = JSON.stringify(calls.find(({ id }) => id === callId)?.input ?? {});
+      return `Your call of ${name} (${callId}) with ${excerpt(input, MAX_INPUT_CHARS)}: ${output}`;
+    });
 }

@@ -141,8 +141,8 @@ test("a stop ends an agent that ignores the cancel, with what it started", async
 });
 
 test.each([
-  { can: { loadSession: true }, told: /^\[Stint\] You were stopped.*outcome is unknown/s },
-  { can: { sessionCapabilities: { resume: {} } }, told: /^\[Stint\] You were stopped.*outcome is unknown/s },
+  { can: { loadSession: true }, told: /^\[Stint\] You were stopped.*"make".*outcome is unknown/s },
+  { can: { sessionCapabilities: { resume: {} } }, told: /^\[Stint\] You were stopped.*"make".*outcome is unknown/s },
   { can: {}, told: /^Do the task.*conversation is lost.*\[sh call\].*outcome is unknown/s },
 ])("after a pause, with the capabilities $can, nothing is recorded twice", async ({ can, told }) => {
   const started = await start(
