@@ -1,13 +1,20 @@
-import type { Delegation, NewRunEvent, RunData } from "../../schemas/events/run.ts";
+import type { ToolCall } from "../../schemas/conversation.ts";
+import type { Delegation, RunData } from "../../schemas/events/run.ts";
 import type { RunRequest } from "../../schemas/run.ts";
 import type { RunSettings } from "../../schemas/settings/agent.ts";
-import { cutMiddle } from "../text/cut.ts";
-import { type OpenCall, requestIn, type RunContext, type Subagent } from "./context.ts";
+import { requestIn, type RunContext, type Subagent } from "./context.ts";
 import { chainBudgetLeftCents, timeLeftMs } from "./limits.ts";
 
 export const MAX_DEPTH = 2;
 export const SUBAGENT_MAX_TURNS = 150;
 export const TASK_TOOL = "task";
+
+export interface AnsweredTask {
+  call: ToolCall;
+  /** The subagent's ending and its whole answer. */
+  text: string;
+  isError: boolean;
+}
 
 export function nextSubagentId(run: RunContext): string {
   return `${requestIn(run).runId}-s${run.subagents.length + 1}`;
@@ -78,23 +85,21 @@ export function unfinishedSubagents({ subagents }: RunContext): Subagent[] {
 }
 
 /** Its true ending, so that a subagent that failed or ran out of turns never reads as a success. */
-export function describeEnding({ commandId: runId, status, answer, failure }: RunData<"subagent.finished">): string {
-  const ending =
-    status === "completed" && !failure ? "completed" : `did not finish its task (${failure?.code ?? status})`;
+export function describeEnding(result: RunData<"subagent.finished">): string {
+  const { commandId: runId, status, answer, failure } = result;
+  const ending = hasSucceeded(result) ? "completed" : `did not finish its task (${failure?.code ?? status})`;
   return [`Subagent ${runId} ${ending}.`, failure?.message, answer].filter(Boolean).join("\n");
 }
 
-/** The result of a `task` call, once its subagent has ended. */
-export function subagentResult(
-  run: RunContext,
-  { call, subagentId }: OpenCall,
-  maxChars: number,
-): NewRunEvent | undefined {
-  const result = run.subagents.find(({ childRunId }) => childRunId === subagentId)?.result;
-  if (!result) return undefined;
-  const whole = describeEnding(result);
-  const output =
-    whole.length <= maxChars ? whole : `${cutMiddle(whole, maxChars)}\n[full output: get_run ${subagentId}]`;
-  const isError = result.status !== "completed" || result.failure !== undefined;
-  return { type: "tool.completed", data: { callId: call.id, name: call.name, output, isError, elapsedMs: 0 } };
+/** The first `task` call whose subagent has ended. */
+export function answeredTask(run: RunContext): AnsweredTask | undefined {
+  for (const { call, subagentId } of run.openCalls) {
+    const ending = run.subagents.find(({ childRunId }) => childRunId === subagentId)?.result;
+    if (ending) return { call, text: describeEnding(ending), isError: !hasSucceeded(ending) };
+  }
+  return undefined;
+}
+
+function hasSucceeded({ status, failure }: RunData<"subagent.finished">): boolean {
+  return status === "completed" && !failure;
 }

@@ -1,7 +1,6 @@
 import type { ModelRequest } from "../../schemas/conversation.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import type { WaitReason } from "../../schemas/run.ts";
-import { maxResultChars } from "../context/limits.ts";
 import { planCompaction, planContext } from "../context/plan.ts";
 import { requestOf } from "../context/state.ts";
 import { loopAdvice } from "../liveness/loop-guard.ts";
@@ -10,7 +9,7 @@ import { approvalOutcome, settleApproval } from "./approval.ts";
 import { isPaused, type OpenCall, requestIn, type RunContext } from "./context.ts";
 import { restart } from "./continuation.ts";
 import { finaleAdvice, nudge, stillOwed } from "./contract.ts";
-import { subagentResult } from "./delegation.ts";
+import { type AnsweredTask, answeredTask } from "./delegation.ts";
 import { abandon, end, endAtLimit } from "./ending.ts";
 import { awaitsPushApproval, reportOnPushes } from "./held-pushes.ts";
 import { reachedLimit, timeLimit, turnsLeft } from "./limits.ts";
@@ -31,6 +30,7 @@ export type Step =
   | { do: "callModel"; request: ModelRequest; finale: boolean }
   | { do: "summarise"; request: ModelRequest; messageCount: number }
   | { do: "runTool"; open: OpenCall }
+  | { do: "finishTask"; task: AnsweredTask }
   /** Lets an outside agent make its next model call. */
   | { do: "awaitReply"; finale: boolean }
   /** Rules on an outside agent's calls as it asks, and takes their results, until this one needs no more of that. */
@@ -62,7 +62,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   if (activity === "answered") return afterAnswer(run);
   if (isDraining) return backoffLeftMs(run, nowMs) > 0 ? waitOutBackoff(run, nowMs) : record(wait(run, "worker"));
   if (activity === "preparing") return { do: "prepare" };
-  if (activity === "acting") return nextCall(state, nowMs);
+  if (activity === "acting") return nextCall(run, nowMs);
 
   const held = limitOrWait(run, nowMs);
   if (held) return held;
@@ -88,11 +88,11 @@ function afterAnswer(run: RunContext): Step {
 }
 
 /** Calls run in order, except that one which waits for its subagent lets the others go ahead. */
-function nextCall({ run: { context: run }, conversation }: RunState, nowMs: number): Step {
+function nextCall(run: RunContext, nowMs: number): Step {
   const open = run.openCalls.find(({ subagentId }) => !subagentId);
   if (!open) {
-    const results = run.openCalls.flatMap((each) => subagentResult(run, each, maxResultChars(conversation)) ?? []);
-    return results.length > 0 ? record(...results) : record(wait(run, "subagent"));
+    const task = answeredTask(run);
+    return task ? { do: "finishTask", task } : record(wait(run, "subagent"));
   }
   const isAgents = isAgentsCall(run, open);
   // Only a new owner finds a call that is started and has no result.

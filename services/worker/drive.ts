@@ -10,6 +10,7 @@ import type { RunFailure } from "../../schemas/run.ts";
 import { revokeAbandoned } from "./code-host/sweep.ts";
 import { callModel, summarise } from "./harness/call-model.ts";
 import { checkpoint } from "./harness/checkpoint.ts";
+import { finishTask } from "./harness/finish-task.ts";
 import { prepare } from "./harness/prepare.ts";
 import { runTool } from "./harness/run-tool.ts";
 import type { Hold } from "./hold.ts";
@@ -73,6 +74,8 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
       return summarise(hold, step.request, step.messageCount);
     case "runTool":
       return runTool(hold, step.open);
+    case "finishTask":
+      return finishTask(hold, step.task);
     case "awaitReply":
       return (await import("./adapters/await-reply.ts")).awaitReply(hold, step.finale);
     case "attendCall":

@@ -3,7 +3,7 @@ import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
 import { messageOf } from "../../../schemas/errors.ts";
 import { attachDirOf, collectAttachments } from "./output/attachments.ts";
 import { Capture } from "./output/capture.ts";
-import { presentResult } from "./output/present.ts";
+import { type Presentation, presentResult } from "./output/present.ts";
 import { createScratchDir } from "./output/scratch.ts";
 import type { CallContext, Tool, ToolContext, ToolReply } from "./tool.ts";
 
@@ -15,12 +15,13 @@ const failure = (output: string): ToolReply => ({ output, isError: true });
 /** Runs one call and turns whatever comes of it into a result that is safe to store and to send. Never rejects. */
 export async function callTool(tools: readonly Tool[], call: ToolCall, context: CallContext): Promise<ToolResult> {
   const { settings, scratchDir, signal } = context;
-  const maxResultChars = Math.min(context.maxResultChars, settings.max_result_chars, settings.max_process_chars);
   const capture = new Capture(context);
   let attachDir: string | undefined;
+  const tool = tools.find(({ name }) => name === call.name);
+  const presentation = presentationFor(context, tool?.shellOutput === true);
   const toolContext: ToolContext = {
     ...context,
-    maxResultChars,
+    maxResultChars: presentation.maxResultChars,
     print: (output) => capture.print(output),
     prepareEnvironment: async () => {
       attachDir = settings.attachments ? attachDirOf(context) : undefined;
@@ -29,23 +30,31 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
     },
   };
 
-  const tool = tools.find(({ name }) => name === call.name);
   const reply = tool ? await run(tool, call, toolContext) : unknownTool(call, tools);
   const captured = capture.finish(reply.output);
   const hasFiles = (attachDir !== undefined || reply.images !== undefined) && !signal.aborted;
   const files = hasFiles ? await collectAttachments(reply.images ?? [], attachDir, context) : undefined;
 
-  const result = await presentResult(captured, [...(reply.notes ?? []), ...(files?.notes ?? [])], {
-    maxResultChars,
-    maxRawChars: settings.max_process_chars,
-    reduce: settings.reduce_output && tool?.shellOutput === true,
-    secrets: context.secrets,
-  });
+  const result = await presentResult(captured, [...(reply.notes ?? []), ...(files?.notes ?? [])], presentation);
   return {
     ...result,
     isError: reply.isError ?? false,
     ...(reply.exitCode !== undefined && { exitCode: reply.exitCode }),
     ...(files && files.attachments.length > 0 && { attachments: files.attachments }),
+  };
+}
+
+/** For a result that comes later than its tool's own work. */
+export function presentText(text: string, context: CallContext): ReturnType<typeof presentResult> {
+  return presentResult(new Capture(context).finish(text), [], presentationFor(context, false));
+}
+
+function presentationFor({ settings, maxResultChars, secrets }: CallContext, isShellOutput: boolean): Presentation {
+  return {
+    maxResultChars: Math.min(maxResultChars, settings.max_result_chars, settings.max_process_chars),
+    maxRawChars: settings.max_process_chars,
+    reduce: settings.reduce_output && isShellOutput,
+    secrets,
   };
 }
 

@@ -43,6 +43,19 @@ test.each([
   });
 });
 
+test("an answer that is cut is whole in a file that the parent can read", async () => {
+  const script: Script = (request) => {
+    if (taskOf(request) !== "Lead.") return `${"a".repeat(2000)}\nThe middle.\n${"z".repeat(2000)}`;
+    if (request.replies !== 1) return request.replies === 0 ? delegate("Report.") : "Done.";
+    return bash(`grep middle ${/\[full output: (.+)]$/.exec(request.last.text)?.[1]}`);
+  };
+  const { model } = await stint.run(script, { prompt: "Lead.", settings: { max_process_chars: 1000 } });
+
+  const [cut, found] = model.requests.at(-1)!.messages.filter(({ role }) => role === "tool");
+  expect(cut!.text.length).toBeLessThanOrEqual(1000);
+  expect(found!.text).toBe("The middle.\n");
+});
+
 test("a subagent's working time counts as its waiting parent's", async () => {
   const script: Script = (request) =>
     request.replies > 0 ? "Done." : taskOf(request) === "Lead." ? delegate("Rest.") : bash("sleep 0.3");

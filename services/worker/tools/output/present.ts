@@ -9,7 +9,7 @@ import { redact } from "./redact.ts";
 /** Notes are not cut to fit a tiny limit, since they say how to get the rest. Only a flood of them is. */
 const MIN_NOTE_CHARS = 600;
 
-interface Presentation {
+export interface Presentation {
   maxResultChars: number;
   maxRawChars: number;
   reduce: boolean;
