@@ -121,8 +121,8 @@ function describe(error: unknown, call: FailedCall): ModelFailure {
   if (APICallError.isInstance(error) && error.responseBody)
     return fromProvider(readProviderError(error.responseBody), call);
   if (error instanceof CutStream || AISDKError.isInstance(error)) {
-    const reason = error.message && `: ${error.message}`;
-    return transient("stream_cut", `The stream of ${model} broke after ${charsReceived} characters${reason}`);
+    const reason = error.message && ` (${error.message})`;
+    return transient("stream_cut", `The stream of ${model} broke after ${charsReceived} characters.${reason}`);
   }
   return fatal("call_failed", `The call to ${model} failed: ${messageOf(error)}`);
 }
