@@ -69,7 +69,7 @@ export function startAttempt(run: PipelineContext, name: string, index: number, 
     return [
       { type: "pipeline.attempt_started", data: { ...data, errand: errandOf(start) } },
       ...requestsOf(kind, start),
-      ...(dueAt ? [{ type: "timer.set", data: { timerId: timerOf(data), dueAt } } as const] : []),
+      ...(dueAt ? [{ type: "timer.set", data: { timerId: timerOf(data), dueAt, isLimit: true } } as const] : []),
     ];
   } catch (error) {
     if (!(error instanceof StintError)) throw error;

@@ -49,6 +49,6 @@ function deadline(run: PipelineContext, now: string): NewPipelineEvent[] {
   const { definitions, pipeline } = requestOf(run);
   const { timeout_seconds: seconds } = findPipeline(definitions, pipeline);
   return seconds
-    ? [{ type: "timer.set", data: { timerId: deadlineTimerOf(run), dueAt: timeAfter(now, seconds) } }]
+    ? [{ type: "timer.set", data: { timerId: deadlineTimerOf(run), dueAt: timeAfter(now, seconds), isLimit: true } }]
     : [];
 }

@@ -31,7 +31,7 @@ export function requestApproval(run: RunContext, objection: Objection, nowMs: nu
       type: "ApprovalRequested",
       data: { approvalId, title, detail: objection.detail, requestedBy: agent.name, expiresAt, pushId },
     },
-    { type: "timer.set", data: { timerId: approvalId, dueAt: expiresAt } },
+    { type: "timer.set", data: { timerId: approvalId, dueAt: expiresAt, isLimit: true } },
   ];
 }
 
@@ -49,18 +49,14 @@ export function denyCall({ call }: OpenCall, { reason, detail }: Objection): New
   };
 }
 
-/** Undefined while the request is still open. Time that runs out denies. */
-export function approvalOutcome(run: RunContext, approval: Approval, nowMs: number): ApprovalOutcome | undefined {
-  return outcomeOf(approval, run.inbox.answer, nowMs);
-}
-
-export function outcomeOf(
-  approval: Approval,
+/** Undefined while the request is still open. It expires by its timer and not by the clock, which also counts sleep. */
+export function approvalOutcome(
+  { inbox }: RunContext,
+  { approvalId }: Approval,
   answer: ApprovalAnswer | undefined,
-  nowMs: number,
 ): ApprovalOutcome | undefined {
-  if (answer?.approvalId === approval.approvalId) return answer.approved ? "approved" : "denied";
-  return approval.expiresAt && nowMs >= Date.parse(approval.expiresAt) ? "expired" : undefined;
+  if (answer?.approvalId === approvalId) return answer.approved ? "approved" : "denied";
+  return inbox.expired?.includes(approvalId) ? "expired" : undefined;
 }
 
 export function settleApproval(

@@ -41,6 +41,8 @@ export interface Inbox {
   pauses: readonly Extract<RunCommand, { type: "run.pause_requested" | "run.resume_requested" }>[];
   /** The first answer to the open request for approval. */
   answer?: ApprovalAnswer;
+  /** The requests for approval whose timers have fired. */
+  expired?: readonly string[];
   compact?: RunData<"run.compact_requested">;
   stop?: RunData<"run.stop_requested"> & { at: string };
 }

@@ -3,7 +3,7 @@ import type { NewRunEvent, RunData, RunEvent } from "../../schemas/events/run.ts
 import type { DeniedCall } from "../../schemas/run.ts";
 import { describePush } from "../code-host/push.ts";
 import { advise } from "./advice.ts";
-import { MAX_NOTED_CALL_CHARS, outcomeOf, refusalOf } from "./approval.ts";
+import { approvalOutcome, MAX_NOTED_CALL_CHARS, refusalOf } from "./approval.ts";
 import { requestIn, type RunContext } from "./context.ts";
 
 const MAX_SETTLED = 50;
@@ -51,27 +51,29 @@ export function approvedPushes(run: RunContext): string[] {
 }
 
 /** Nothing while the request is open, and once it is settled. */
-export function settlePush({ approval, answer, outcome: settled }: HeldPush, nowMs: number): NewRunEvent[] {
-  const outcome = settled ? undefined : outcomeOf(approval, answer, nowMs);
+export function settlePush(run: RunContext, { approval, answer, outcome: settled }: HeldPush): NewRunEvent[] {
+  const outcome = settled ? undefined : approvalOutcome(run, approval, answer);
   return outcome ? [{ type: "ApprovalSettled", data: { approvalId: approval.approvalId, outcome } }] : [];
 }
 
 /** A shell step has no model that could push again, so it has nothing to wait for. */
-export function awaitsPushApproval(run: RunContext, nowMs: number): boolean {
-  return !requestIn(run).shell && openPushes(run).some(({ approval, answer }) => !outcomeOf(approval, answer, nowMs));
+export function awaitsPushApproval(run: RunContext): boolean {
+  return (
+    !requestIn(run).shell && openPushes(run).some(({ approval, answer }) => !approvalOutcome(run, approval, answer))
+  );
 }
 
 /** Settles the requests that outlasted their push, and tells the model. */
-export function reportOnPushes(run: RunContext, nowMs: number): NewRunEvent[] {
+export function reportOnPushes(run: RunContext): NewRunEvent[] {
   return openPushes(run).flatMap((held) => {
     const { approval, answer } = held;
-    const outcome = outcomeOf(approval, answer, nowMs);
+    const outcome = approvalOutcome(run, approval, answer);
     if (!outcome) return [];
     const text =
       outcome === "approved"
         ? "This push is approved now. Make it again in the same way, with the same commits."
         : `This push is denied. ${refusalOf(outcome, answer)} Do not work around this.`;
-    return [...settlePush(held, nowMs), advise("push", `${text}\n${approval.detail}`)];
+    return [...settlePush(run, held), advise("push", `${text}\n${approval.detail}`)];
   });
 }
 

@@ -45,6 +45,10 @@ export const runMachine = setup({
       [...(context.inbox.answer ? [] : context.openCalls), ...openPushes(context).filter(({ answer }) => !answer)].some(
         ({ approval }) => "approvalId" in event.data && approval?.approvalId === event.data.approvalId,
       ),
+    endsApproval: ({ context, event }) =>
+      [...context.openCalls, ...openPushes(context)].some(
+        ({ approval }) => "timerId" in event.data && approval?.approvalId === event.data.timerId,
+      ),
     isAboutPush: ({ event }) => "pushId" in event.data && event.data.pushId !== undefined,
     // A subagent's result may slip in ahead of an ending that was decided without it.
     countsAllSubagents: ({ context, event }) =>
@@ -70,6 +74,7 @@ export const runMachine = setup({
         ...commands,
         "run.liveness_changed": note,
         "timer.set": note,
+        "timer.fired": { guard: "endsApproval", ...note },
         // An ending first gives each open call a result, whoever records it.
         "tool.completed": whenOpen,
         "approval.answered": { guard: "isFirstAnswer", ...note },

@@ -68,7 +68,7 @@ export function nextStep(state: RunState, { nowMs, isDraining }: Circumstances):
   if (held) return held;
   if (requestIn(run).shell) return record(...nextForShell(run));
   if (activity === "finale") return callModel(state, true);
-  return afterPushes(run, nowMs) ?? atTurnBoundary(state) ?? callModel(state, false);
+  return afterPushes(run) ?? atTurnBoundary(state) ?? callModel(state, false);
 }
 
 function wait(run: RunContext, reason: WaitReason): NewRunEvent {
@@ -98,7 +98,7 @@ function nextCall(run: RunContext, nowMs: number): Step {
   // Only a new owner finds a call that is started and has no result.
   if (open.started && !open.started.repeatable && !isAgents) return record(abandon(open));
   if (open.approval) {
-    const outcome = approvalOutcome(run, open.approval, nowMs);
+    const outcome = approvalOutcome(run, open.approval, run.inbox.answer);
     if (outcome) return record(...settleApproval(run, open, open.approval, outcome));
     return staysForApproval(run, open.approval, nowMs) ? { do: "sleep", ms: Infinity } : record(wait(run, "approval"));
   }
@@ -128,9 +128,9 @@ function limitOrWait(run: RunContext, nowMs: number): Step | undefined {
 }
 
 /** A push that was put to a person holds up the next turn, as a call that needs approval would have. */
-function afterPushes(run: RunContext, nowMs: number): Step | undefined {
-  if (awaitsPushApproval(run, nowMs)) return record(wait(run, "approval"));
-  const report = reportOnPushes(run, nowMs);
+function afterPushes(run: RunContext): Step | undefined {
+  if (awaitsPushApproval(run)) return record(wait(run, "approval"));
+  const report = reportOnPushes(run);
   return report.length > 0 ? record(...report) : undefined;
 }
 

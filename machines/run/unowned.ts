@@ -27,8 +27,8 @@ export function awaitsStoppedSubagents(run: RunContext): boolean {
 function canGoOn(run: RunContext, nowMs: number): boolean {
   if (isPaused(run) || backoffLeftMs(run, nowMs) > 0) return false;
   const next = run.openCalls.find(({ subagentId }) => !subagentId);
-  if (next) return !next.approval || approvalOutcome(run, next.approval, nowMs) !== undefined;
-  return !awaitsPushApproval(run, nowMs) && unfinishedSubagents(run).every(({ detached }) => detached);
+  if (next) return !next.approval || approvalOutcome(run, next.approval, run.inbox.answer) !== undefined;
+  return !awaitsPushApproval(run) && unfinishedSubagents(run).every(({ detached }) => detached);
 }
 
 export function backoffLeftMs({ outage }: RunContext, nowMs: number): number {

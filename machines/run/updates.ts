@@ -96,6 +96,8 @@ export function changesFor(run: RunContext, event: RunEvent): Partial<RunContext
       const inbox = { ...run.inbox, answer: undefined };
       return { ...withCall(run, next?.call.id, { approval: event.data }), inbox, approvals: run.approvals + 1 };
     }
+    case "timer.fired":
+      return { inbox: { ...run.inbox, expired: [...(run.inbox.expired ?? []), event.data.timerId] } };
     case "ApprovalSettled": {
       const asking = run.openCalls.find(({ approval }) => approval?.approvalId === event.data.approvalId);
       return withCall(run, asking?.call.id, {

@@ -70,7 +70,7 @@ export class PushRule {
     const untilMs = shell ? Infinity : performance.now() + settings.timeout_seconds * 500;
     for (; !leaving.aborted; await pause(POLL_MS, leaving)) {
       const open = lastHeld(hold.context, pushId);
-      if (open) this.#record(...settlePush(open, Date.now()));
+      if (open) this.#record(...settlePush(hold.context, open));
       const { outcome, answer } = lastHeld(hold.context, pushId) ?? {};
       if (outcome === "approved") return { verdict: "allowed", reason: `${answer?.by} approved it.` };
       if (outcome) return deny(refusalOf(outcome, answer));

@@ -1,4 +1,5 @@
 import { onAbort } from "../../../infra/async/abort.ts";
+import { setAwakeTimeout } from "../../../infra/async/awake-clock.ts";
 import type { OutputSink } from "../../../infra/processes/pipe-reader.ts";
 import type { Command, StartedCommand } from "../../../infra/processes/scope.ts";
 import { messageOf } from "../../../schemas/errors.ts";
@@ -44,7 +45,7 @@ export async function startLimited(
     return undefined;
   });
   const timedOut = { exitCode: TIMEOUT_EXIT_CODE, notes: limitNote(`timeout ${timeoutSeconds}s`) };
-  const timer = timeoutSeconds ? setTimeout(() => cutShort(timedOut), timeoutSeconds * 1000) : undefined;
+  const cancelTimeout = timeoutSeconds ? setAwakeTimeout(() => cutShort(timedOut), timeoutSeconds * 1000) : undefined;
 
   const ended = cut.then(async ({ exitCode, notes = [] }): Promise<CommandEnding> => {
     try {
@@ -56,7 +57,7 @@ export async function startLimited(
     }
   });
   const ending = Promise.race([cut, started.exited]).then((first) => {
-    clearTimeout(timer);
+    cancelTimeout?.();
     if (typeof first !== "number") return ended;
     return { exitCode: first, notes: first === 0 ? [] : [`[exit code ${first}]`], isError: first !== 0 };
   });

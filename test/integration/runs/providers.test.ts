@@ -104,7 +104,10 @@ test("the watchdog ends a silent model call, and leaves a quiet command inside i
   // A minute passes in every tenth of a second.
   const clock = vi.spyOn(AwakeClock.prototype, "nowMs").mockImplementation(() => performance.now() * 600);
   onTestFinished(() => clock.mockRestore());
-  const script = [bash("sleep 4; echo built"), { fault: "keepAlive" } as const];
+  const script = [
+    call("bash", { command: "sleep 4; echo built", timeout_seconds: 86_400 }),
+    { fault: "keepAlive" } as const,
+  ];
   const { report, model, runId } = await stint.run(script, { settings: { silence_minutes: 30 } });
 
   expect(model.requests[1]!.last.text).toContain("built");

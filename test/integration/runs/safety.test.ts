@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { SleepLog } from "../../../infra/async/sleep-log.ts";
 import { newId } from "../../../infra/new-id.ts";
 import { probeSandbox } from "../../../infra/sandbox/probe.ts";
 import type { StartRun } from "../../../schemas/api/runs.ts";
@@ -76,6 +77,20 @@ test.each([
   const { report, folder } = await stint.run(touchOnce, { settings: { guardrails, approval_timeout_seconds } });
   expect(report.denied[0]?.reason).toContain(reason);
   expect(existsSync(join(folder, "made"))).toBe(false);
+});
+
+test("a request does not expire while the machine sleeps, and does afterwards, even in a paused run", async () => {
+  const asleep = vi.spyOn(SleepLog.prototype, "sleptSince").mockImplementation((sinceMs) => Date.now() - sinceMs);
+  onTestFinished(() => asleep.mockRestore());
+  const { runId, id } = await asking(touchOnce, { approval_timeout_seconds: 0.1 });
+  const show = () => stint.client.call("GET /v1/approvals/{approvalId}", { params: { approvalId: id } });
+  await expect.poll(() => asleep.mock.calls.length, soon).toBeGreaterThan(2);
+  expect(await show()).toMatchObject({ status: "open" });
+
+  await stint.client.call("POST /v1/runs/{runId}/pause", { params: { runId } });
+  asleep.mockRestore();
+  await expect.poll(show, soon).toMatchObject({ status: "expired" });
+  await expect(answer("approve", id)).rejects.toThrow("expired");
 });
 
 test("stopping a run withdraws its request", async () => {

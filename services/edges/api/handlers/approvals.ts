@@ -71,8 +71,12 @@ async function readApproval(
   approvalId: string,
 ): Promise<ApprovalRecord | undefined> {
   const records = new Map<string, ApprovalRecord>();
-  for await (const commit of journal.read(entity as EntityRef)) foldApprovals(records, commit);
+  // A paused run settles nothing, so its request's timer counts by itself.
+  let isOverdue = false;
+  for await (const commit of journal.read(entity as EntityRef)) {
+    foldApprovals(records, commit);
+    isOverdue ||= commit.events.some((event) => event.type === "timer.fired" && event.data.timerId === approvalId);
+  }
   const record = records.get(approvalId);
-  const isOverdue = record?.status === "open" && record.expiresAt && Date.parse(record.expiresAt) <= Date.now();
-  return isOverdue ? { ...record, status: "expired" } : record;
+  return isOverdue && record?.status === "open" ? { ...record, status: "expired" } : record;
 }

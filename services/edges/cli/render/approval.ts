@@ -6,10 +6,7 @@ import { visible } from "../output.ts";
 export function describeApproval(approval: ApprovalRecord): string {
   const { approvalId, status, requestedBy, requestedAt, expiresAt, answer, title, detail } = approval;
   const state =
-    status === "open"
-      ? expiresAt &&
-        `open until ${new Date(expiresAt).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })}`
-      : `${status}${answer ? ` by ${answer.by}` : ""}`;
+    status === "open" ? expiresAt && openUntil(new Date(expiresAt)) : `${status}${answer ? ` by ${answer.by}` : ""}`;
   return [
     [`${approvalId}: asked by ${requestedBy} ${formatAge(requestedAt)}`, state].filter(Boolean).join(", "),
     `  ${title}`,
@@ -17,4 +14,10 @@ export function describeApproval(approval: ApprovalRecord): string {
   ]
     .map(visible)
     .join("\n");
+}
+
+/** A request outlasts its time by as long as the server's machine has slept. */
+function openUntil(time: Date): string {
+  if (time.getTime() <= Date.now()) return "open";
+  return `open until ${time.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })}`;
 }
