@@ -1,5 +1,5 @@
 import type { ModelRequest } from "../../schemas/conversation.ts";
-import type { NewRunEvent } from "../../schemas/events/run.ts";
+import type { NewRunEvent, Steering } from "../../schemas/events/run.ts";
 import type { WaitReason } from "../../schemas/run.ts";
 import { planCompaction, planContext } from "../context/plan.ts";
 import { requestOf } from "../context/state.ts";
@@ -27,6 +27,7 @@ export type Step =
   | { do: "record"; events: NewRunEvent[] }
   | { do: "prepare" }
   | { do: "checkpoint" }
+  | { do: "deliverSteering"; messages: readonly Steering[] }
   | { do: "callModel"; request: ModelRequest; finale: boolean }
   | { do: "summarise"; request: ModelRequest; messageCount: number }
   | { do: "runTool"; open: OpenCall }
@@ -76,7 +77,7 @@ function wait(run: RunContext, reason: WaitReason): NewRunEvent {
 }
 
 function deliverSteering(run: RunContext): Step {
-  return record({ type: "steering.delivered", data: { messages: [...run.inbox.steering] } });
+  return { do: "deliverSteering", messages: run.inbox.steering };
 }
 
 /** Steering that this run has no room for is left to a new one. */

@@ -10,6 +10,7 @@ import type { RunFailure } from "../../schemas/run.ts";
 import { revokeAbandoned } from "./code-host/sweep.ts";
 import { callModel, summarise } from "./harness/call-model.ts";
 import { checkpoint } from "./harness/checkpoint.ts";
+import { deliverSteering } from "./harness/deliver-steering.ts";
 import { finishTask } from "./harness/finish-task.ts";
 import { prepare } from "./harness/prepare.ts";
 import { runTool } from "./harness/run-tool.ts";
@@ -68,6 +69,8 @@ async function perform(hold: Hold, step: Exclude<Step, { do: "letGo" | "record" 
       return prepare(hold);
     case "checkpoint":
       return checkpoint(hold);
+    case "deliverSteering":
+      return deliverSteering(hold, step.messages);
     case "callModel":
       return callModel(hold, step.request, step.finale);
     case "summarise":

@@ -1,4 +1,3 @@
-import { writeFile } from "node:fs/promises";
 import { findHosted } from "../../../infra/code-host/hosted.ts";
 import { ASSUMED_WINDOW_TOKENS } from "../../../infra/models/window.ts";
 import { checkOnHarness, unheededSettings } from "../../../machines/adapters/support.ts";
@@ -9,15 +8,14 @@ import { systemPrompt } from "../../../machines/prompt/system-prompt.ts";
 import { renderTodo } from "../../../machines/space/commands.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { Space } from "../../../machines/space/state.ts";
-import { cutMiddle } from "../../../machines/text/cut.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
 import { scratchFolderOf } from "../../common/folders.ts";
 import type { Hold } from "../hold.ts";
 import { discoverMcpTools } from "../mcp/tools.ts";
+import { fitMessage } from "../prompt/fit-message.ts";
 import { readProjectFiles } from "../prompt/project-files.ts";
 import { chooseSkills, takeSkill } from "../prompt/skills.ts";
 import { recall } from "../recall/recall.ts";
-import { createScratchDir, newScratchPath } from "../tools/output/scratch.ts";
 import { openWorkplace } from "../workplace.ts";
 import { inheritConversation } from "./inherit.ts";
 import { offerTools, withMcpTools } from "./toolbox.ts";
@@ -65,7 +63,7 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
   const { text, invokedSkill } = await takeSkill(request.task, skills, root);
   if (invokedSkill) checkOnHarness(settings, "/skill:");
   const roomChars = maxTaskChars(settings, windowTokens);
-  const fitted = await fitTask(text, roomChars, scratchDir);
+  const fitted = await fitMessage(text, roomChars, scratchDir);
   const conversation = request.depth === 0 ? messagesBefore(space.recent, request.wake.messageId) : [];
   const [own, discovered, recalled] = await Promise.all([
     offerTools(hold, { skills, hosted }),
@@ -113,12 +111,4 @@ async function setUp(hold: Hold, space: Space): Promise<RunSetup | undefined> {
       unheededSettings(settings),
     ].filter((each) => typeof each === "string"),
   };
-}
-
-async function fitTask(task: string, maxChars: number, scratchDir: string): Promise<string> {
-  if (task.length <= maxChars) return task;
-  await createScratchDir(scratchDir);
-  const path = newScratchPath(scratchDir, "task", ".txt");
-  await writeFile(path, task, { flag: "wx" });
-  return `${cutMiddle(task, maxChars)}\n[full output: ${path}]`;
 }

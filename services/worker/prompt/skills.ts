@@ -22,7 +22,7 @@ export function chooseSkills(found: Skill[], allowed: string[] | undefined): { s
 /** Strips a skill's name from the start of the task, and reads that skill. */
 export async function takeSkill(
   task: string,
-  skills: Skill[],
+  skills: Pick<Skill, "name" | "path">[],
   root: string,
 ): Promise<{ text: string } & Pick<PromptFacts, "invokedSkill">> {
   const names = skills.map(({ name }) => name);

@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { useCli } from "../../support/cli.ts";
 import { remove, repository, useTemporaryFolders, write } from "../../support/repositories.ts";
 import { agentOf } from "../../support/scripted-model.ts";
 import { indexed, layerOf, newSpace, noticesIn, say } from "../../support/spaces.ts";
 import { bash, call, gate, useStint } from "../../support/stint.ts";
+import { soon } from "../../support/waiting.ts";
 
 useTemporaryFolders();
 const stint = useStint({ postgres: true });
@@ -96,6 +98,28 @@ describe("slash commands", () => {
     expect(model.requests[0]!.raw).toContain("Mend the cart");
     expect((await messagesIn(space.spaceId))[0]).toMatchObject({ number: 1, text: "A cache." });
     expect(await show(space.spaceId)).toMatchObject({ mode: "plan" });
+  });
+
+  test("a busy agent gets a skill's body, a wrong name's remedy, and a file for a message that is too long", async () => {
+    const folder = stint.newFolder();
+    write(folder, { ".agents/skills/release/SKILL.md": "---\ndescription: Cuts one.\n---\nTag it." });
+    const held = gate();
+    const { runId, model, credentials } = await stint.start(() => held.opened.then(() => "Done."), {
+      folder,
+      settings: { ctx_window: 40_000 },
+    });
+    await expect.poll(() => model.requests, soon).toHaveLength(1);
+    const long = "word ".repeat(20_000);
+    for (const text of ["/release 1.2", "/skill:other", long])
+      await stint.client.call("POST /v1/runs/{runId}/steer", { params: { runId }, body: { text, credentials } });
+    const steered = async () => (await stint.events(runId)).filter(({ type }) => type === "run.steered");
+    await expect.poll(steered, soon).toHaveLength(3);
+    held.open();
+
+    expect((await stint.wait(runId)).report.status).toBe("completed");
+    const told = model.requests.map(({ last }) => last.text).join("\n");
+    expect(told).toMatch(/^1\.2\n.*Tag it\..*There is no skill other/ms);
+    expect(readFileSync(/\[full output: (.+)]/.exec(told)![1]!, "utf8")).toBe(long);
   });
 
   test("a skill's body comes with its name or on demand, and wrong names are reported", async () => {
