@@ -23,19 +23,40 @@ export async function passagesToEmbed(db: Database, shelf: EmbeddedShelf, limit:
   return rows.map(({ body }) => JSON.parse(body) as Passage);
 }
 
+/** Leaves out a passage that was purged or forgotten while it was being embedded, or is being so now. */
 export async function addEmbeddings(
   db: Database,
   { owner, model }: EmbeddedShelf,
-  embedded: { number: number; vector: Vector }[],
+  embedded: { passage: Passage; vector: Vector }[],
 ): Promise<void> {
   if (embedded.length === 0) return;
-  await db
-    .insertInto("stint_embeddings")
-    .values(
-      embedded.map(({ number, vector }) => ({ owner, model, number, signs: signsOf(vector), vector: [...vector] })),
-    )
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await db.transaction().execute(async (transaction) => {
+    const numbers = embedded.map(({ passage }) => passage.number);
+    const { rows } = await sql<{ number: number; body: string }>`
+      select number, body from stint_passages where owner = ${owner} and number = any(${numbers}::int[])
+      for share skip locked`.execute(transaction);
+    const texts = new Map(rows.map(({ number, body }) => [number, (JSON.parse(body) as Passage).text]));
+    const values = embedded
+      .filter(({ passage }) => texts.get(passage.number) === passage.text)
+      .map(({ passage: { number }, vector }) => ({
+        owner,
+        model,
+        number,
+        signs: signsOf(vector),
+        vector: [...vector],
+      }));
+    if (values.length === 0) return;
+    await transaction
+      .insertInto("stint_embeddings")
+      .values(values)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  });
+}
+
+/** Call it after the passages are deleted, so that no worker adds one meanwhile. */
+export async function forgetEmbeddings(db: Database, owner: string, numbers: number[]): Promise<void> {
+  await sql`delete from stint_embeddings where owner = ${owner} and number = any(${numbers}::int[])`.execute(db);
 }
 
 /** Best first. Postgres picks candidates by their signs, which needs no extension, and the whole vectors rank those. */

@@ -1,6 +1,7 @@
-import { sql, type Transaction } from "kysely";
+import type { Transaction } from "kysely";
 import { nameOf } from "../../infra/journal/address.ts";
 import { type Commit, isCommitOf } from "../../infra/journal/commit.ts";
+import { forgetEmbeddings } from "../../infra/postgres/embeddings.ts";
 import { addPassages, type NewPassage } from "../../infra/postgres/passages.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
@@ -74,9 +75,7 @@ async function forgetMessages(
   const texts = history.flatMap(({ type, data }) => (type === "MessageReceived" ? data.text : []));
   const purged = texts.flatMap((text, index) => (text === PURGED ? index + 1 : []));
   await transaction.deleteFrom("stint_passages").where("owner", "=", owner).execute();
-  await sql`delete from stint_embeddings where owner = ${owner} and number = any(${purged}::int[])`.execute(
-    transaction,
-  );
+  await forgetEmbeddings(transaction, owner, purged);
 }
 
 async function saveSummaries(transaction: Transaction<Tables>, summaries: SpaceSummary[]): Promise<void> {
@@ -109,19 +108,13 @@ async function applyMemory(transaction: Transaction<Tables>, { entity, events }:
       const { number, text } = data;
       await addPassages(transaction, [{ owner, number, id, seq: null, body: JSON.stringify(data), text }]);
     } else {
-      const passage = transaction
-        .selectFrom("stint_passages")
-        .select("number")
-        .where((where) => where.and({ owner, id }));
-      await transaction
-        .deleteFrom("stint_embeddings")
-        .where("owner", "=", owner)
-        .where("number", "in", passage)
-        .execute();
-      await transaction
+      const forgotten = await transaction
         .deleteFrom("stint_passages")
         .where((where) => where.and({ owner, id }))
+        .returning("number")
         .execute();
+      const numbers = forgotten.map(({ number }) => number);
+      await forgetEmbeddings(transaction, owner, numbers);
     }
   }
 }

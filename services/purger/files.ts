@@ -22,7 +22,7 @@ export async function deleteFiles(platform: Platform, spaceId: string, runIds: s
     await removeTree(join(both, "logs", `${runId}.log`));
   }
   await deleteCheckpoints(platform, spaceId);
-  // The private home, where an outside agent keeps its transcripts, is shared by the space's runs.
+  // The private folders are shared by the space's runs.
   for (const runId of (await orderedRunIds(platform, spaceId)).reverse())
     if (!(await entities.load(runLogEntity, runId))?.purgedAt) return;
   if (openOrders(await entities.load(spaceEntity, spaceId)).length === 0) await removeTree(both);

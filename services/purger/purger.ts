@@ -7,6 +7,7 @@ import { messageOf } from "../../schemas/errors.ts";
 import { purgeRuns } from "./purge.ts";
 import { purgeExpired } from "./retention.ts";
 import { NotYet } from "./settle.ts";
+import { deleteTranscripts } from "./transcripts.ts";
 
 const SERVICE = "purger";
 const CAPACITY = 8;
@@ -19,19 +20,26 @@ const SWEEP_MS = 3_600_000;
 export async function startPurger(platform: Platform): Promise<Service> {
   const { entities, journal } = platform;
   const log = platform.log.child({ service: SERVICE });
+  /** A wait may last days. Meanwhile a purge does not repeat the costly part, nor say the same again. */
+  const waiting = new Map<string, { isTextGone: boolean; reason: string }>();
   const reactor = await startReactor(
     SERVICE,
     { ...platform, capacity: CAPACITY },
     {
-      async PurgeRequested({ workspace, subject: spaceId, data }, origin) {
+      async PurgeRequested({ id, workspace, subject: spaceId, data }, origin) {
         const { purging = [] } = await entities.load(spaceEntity, spaceId);
         const runIds = data.runIds.filter((runId) => purging.includes(runId));
         if (runIds.length === 0) return undefined;
+        let { isTextGone = false, reason } = waiting.get(id) ?? {};
+        waiting.delete(id);
         try {
-          await purgeRuns(platform, { workspace, spaceId, rootRunIds: runIds });
+          if (!isTextGone) await purgeRuns(platform, { workspace, spaceId, rootRunIds: runIds });
+          isTextGone = true;
+          await deleteTranscripts(platform, spaceId, runIds);
         } catch (error) {
           if (!(error instanceof NotYet)) throw error;
-          log.warn({ spaceId }, `a purge waits for ${error.message}`);
+          if (error.message !== reason) log.warn({ spaceId }, `a purge waits for ${error.message}`);
+          waiting.set(id, { isTextGone, reason: error.message });
           return { retryInMs: WAIT_MS };
         }
         await entities.update(spaceEntity, spaceId, origin, () => [{ type: "PurgeFinished", data: { runIds } }]);

@@ -77,6 +77,20 @@ describe.each(AGENTS)("$name", ({ settings: agent, shellTool, write, mcpPrefix }
     expect([adapter, isRunning(pid!), existsSync(logPath!)]).toEqual([agent.adapter, false, true]);
   });
 
+  test("a purge leaves no file with the run's text, though its space has other runs", async () => {
+    const { workspace, spaceId } = await run(["Kept."]);
+    const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
+    const script = [shell("echo marimba"), shell("yes marimba | head -n 20000"), "A marimba."];
+    const { runId } = await run(script, {}, { ...inSpace, prompt: "Play the marimba." });
+    const filesWithText = () => spawnSync("grep", ["-rl", "marimba", stint.platform.home.root]).stdout.toString();
+    expect(filesWithText()).not.toBe("");
+
+    await stint.client.call("POST /v1/runs/{runId}/purge", { params: { runId } });
+
+    expect(filesWithText()).toBe("");
+    expect((await run(["Next."], {}, inSpace)).report.answer).toBe("Next.");
+  });
+
   test("a denied call does not run, and the model is told why", async () => {
     const guardrails = { commands: { touch: "deny", ls: "deny" } } as const;
     const { report, model, folder } = await run([shell("touch denied.txt"), shell("ls"), "Stopped."], { guardrails });

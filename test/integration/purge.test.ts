@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
 import { execaSync } from "execa";
@@ -23,12 +23,16 @@ import { lentBy } from "../../machines/pipeline/context.ts";
 import { spaceEntity } from "../../machines/space/space.ts";
 import { takeHarmless } from "../../machines/workspace/gate.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
+import { privateFoldersOf } from "../../services/common/folders.ts";
 import { requestPurge } from "../../services/common/purges.ts";
 import { purgeExpired } from "../../services/purger/retention.ts";
 import { startRuntime } from "../../services/runtime.ts";
+import { onLoopback } from "../support/loopback.ts";
 import { startNats } from "../support/servers.ts";
 import { startSink } from "../support/sink.ts";
+import { indexed, newSpace, serving } from "../support/spaces.ts";
 import { bash, call, gate, scripted, startedRun, TestStint, useStint } from "../support/stint.ts";
+import { standInsFor } from "./adapters/stand-in.ts";
 
 const stint = useStint({ postgres: true });
 const SLOW = { timeout: 90_000 };
@@ -202,6 +206,85 @@ test("a fork that is at work keeps the images of its purged original", SLOW, asy
   expect(owners).toContain(`run.${fork.run.runId}`);
   expect(owners).not.toContain(`run.${original.runId}`);
 });
+
+test("a purge takes its messages' embeddings, also those that are being made, and keeps the others", SLOW, async () => {
+  const held = gate();
+  const asked: string[][] = [];
+  const endpoint = await onLoopback(
+    serving(async (request) => {
+      const { input } = (await request.json()) as { input: string[] };
+      if (asked.push(input) === 2) await held.opened;
+      return Response.json({ data: input.map((text) => ({ embedding: [1, /oboe/.test(text) ? 7 : 0] })) });
+    }),
+  );
+  const space = await newSpace(stint);
+  const { workspace, spaceId } = space;
+  await stint.configure(workspace, { embedding_model: "openai/small" });
+  const search = async () => {
+    const model = await scripted([call("get_messages", { query: "music" }), "Found."]);
+    const credentials = callerCredentials({ ...model.env, OPENAI_BASE_URL: `${endpoint.url}/v1` });
+    return stint.start([], { ...space, credentials });
+  };
+  const embedded = async () => {
+    const table = stint.platform.database.selectFrom("stint_embeddings").select(["number", "vector"]);
+    const rows = await table.where("owner", "=", `space.${spaceId}`).orderBy("number").execute();
+    return rows.map(({ number, vector }) => `${number} ${vector[1] === 7 ? "oboe" : "other"}`);
+  };
+  await stint.run(["Kept."], space);
+  const early = await stint.run(["An oboe."], { ...space, prompt: "Play the oboe." });
+  await indexed(stint, space, 4);
+  await stint.wait((await search()).runId);
+  expect((await embedded()).slice(0, 4)).toEqual(["1 other", "2 other", "3 oboe", "4 oboe"]);
+  const late = await stint.run(["Another oboe."], { ...space, prompt: "Play the oboe again." });
+  await indexed(stint, space, 8);
+  const searching = await search();
+  await expect.poll(() => asked[1]).toContain("Another oboe.");
+
+  await purge(early.runId);
+  await purge(late.runId);
+  await expect.poll(() => placesWith("oboe")).not.toContain("stint_passages");
+  held.open();
+  await stint.wait(searching.runId);
+
+  expect((await embedded()).join()).not.toContain("oboe");
+  expect(await embedded()).toEqual(expect.arrayContaining(["1 other", "2 other", "6 other"]));
+});
+
+test(
+  "an outside agent's log goes at once, and its transcripts when the space's other runs are over",
+  SLOW,
+  async () => {
+    const { run, start } = standInsFor(stint, "claude-code");
+    const keepsAll: Parameters<typeof run>[0] = async ({ claude, fs }) => {
+      const task = await claude.prompt();
+      console.error(task);
+      for (const folder of [process.env.HOME, process.env.TMPDIR])
+        if (folder?.includes("/private/")) fs.appendFileSync(`${folder}/transcripts`, task);
+      while (task.includes("Wait.") && !fs.existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 50));
+      claude.result("Done.");
+    };
+    const earlier = await run(keepsAll, { prompt: "First." });
+    const { workspace, spaceId } = earlier;
+    const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
+    const doomed = await run(keepsAll, { ...inSpace, prompt: "Play the tuba." });
+    const [keptLog, log] = [earlier, doomed].map(({ report }) => report.runs[0]!.logPath!) as [string, string];
+    await expect.poll(() => readFileSync(log, "utf8")).toContain("tuba");
+    const transcripts = join(privateFoldersOf(stint.platform.home, spaceId).home, "transcripts");
+    const busy = await start(keepsAll, { ...inSpace, prompt: "Wait." });
+    await expect.poll(() => readFileSync(transcripts, "utf8")).toContain("Wait.");
+
+    const purging = purge(doomed.runId);
+
+    await expect.poll(() => existsSync(log)).toBe(false);
+    expect(readFileSync(transcripts, "utf8")).toContain("Wait.");
+    writeFileSync(earlier.path("go"), "");
+    expect(await busy.ending()).toMatchObject({ status: "completed" });
+    expect(await purging).toMatchObject({ isFinished: true, laterRunIds: [busy.runId] });
+    expect([existsSync(transcripts), existsSync(keptLog)]).toEqual([false, true]);
+    await purge(busy.runId);
+    await expect.poll(() => placesWith("tuba")).toEqual([]);
+  },
+);
 
 test("a ticket loses its run's summary, and keeps its own words", SLOW, async () => {
   const [word, workspace] = ["zeppelin", newId("ws")];

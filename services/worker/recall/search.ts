@@ -94,7 +94,7 @@ async function byMeaning(
   await addEmbeddings(
     database,
     shelf,
-    missing.slice(0, vectors.length).map(({ number }, index) => ({ number, vector: vectors[index] ?? [] })),
+    missing.slice(0, vectors.length).map((passage, index) => ({ passage, vector: vectors[index] ?? [] })),
   );
   const isWhole = missing.length < EMBEDDED_PER_SEARCH && vectors.length === missing.length;
   return { nearest: await findByMeaning(database, shelf, asked, limit), isWhole, isPriced };
