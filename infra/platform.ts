@@ -1,6 +1,7 @@
 import type { Model } from "../schemas/model.ts";
 import type { RunSettings } from "../schemas/settings/agent.ts";
 import { finishesWithin } from "./async/pause.ts";
+import { refuseUnfinishedRestore } from "./backup/unfinished.ts";
 import { Broker } from "./code-host/broker.ts";
 import { Credentials } from "./credentials/credentials.ts";
 import type { Home } from "./home.ts";
@@ -74,6 +75,7 @@ export interface PlatformOptions extends StoreOptions {
 
 export async function openPlatform(options: PlatformOptions): Promise<Platform> {
   const { log, home, env } = options;
+  refuseUnfinishedRestore(home.root);
   const opened: (() => Promise<unknown>)[] = [];
   const close = async (): Promise<void> => {
     for (const closeOne of opened.splice(0).reverse()) await closeOne();

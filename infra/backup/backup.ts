@@ -22,6 +22,7 @@ import { withNats } from "./connection.ts";
 import { cutJournal } from "./cut.ts";
 import { entriesAt, WORK_FOLDERS } from "./home-files.ts";
 import { announceBackup } from "./presence.ts";
+import { refuseUnfinishedRestore } from "./unfinished.ts";
 
 const SECRETS = { stream: "KV_STINT_SECRETS", subject: "$KV.STINT_SECRETS.>" };
 
@@ -36,6 +37,7 @@ export interface BackupReport {
 
 /** Writes a backup while work goes on. The file appears whole or not at all. */
 export async function writeBackup(home: Home, env: NodeJS.ProcessEnv, path: string): Promise<BackupReport> {
+  refuseUnfinishedRestore(home.root);
   // Starting NATS just to look would leave a home that can no longer be restored into.
   if (!env.STINT_NATS_URL && !readNatsAccess(home.servers)) throw nothingThere();
   return withNats(home, env, async (connection) => {

@@ -1,17 +1,19 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { toBytes } from "../files/byte-string.ts";
 import { type Home, homeFolder, openHome } from "../home.ts";
 import { silentLog } from "../log.ts";
-import { openStore, RESTORING_KEY, streamsOfStint } from "../nats/store.ts";
+import { openStore, RESTORING_KEY, streamsOfStint, unfinishedRestore } from "../nats/store.ts";
 import { removeTree } from "../worktrees/delete.ts";
 import { checkArchive, readArchive, type Start } from "./archive.ts";
 import { withNats } from "./connection.ts";
-import { FileWriter, WORK_FOLDERS } from "./home-files.ts";
+import { FileWriter } from "./home-files.ts";
 import { relocation } from "./relocate.ts";
 import { StoreWriter } from "./store-writer.ts";
+import { attemptIn, META_STREAM, namesIn, takeBackFiles, takeBackStreams } from "./take-back.ts";
+import { isBeingRestored, markHome, unmarkHome } from "./unfinished.ts";
 
 export interface RestoreRequest {
   path: string;
@@ -26,32 +28,49 @@ export interface RestoreReport {
   hasKey: boolean;
 }
 
-/** Fills an empty home and an empty NATS from a backup. When that fails, both are left empty. */
+/** Fills an empty home and an empty NATS from a backup. When that fails, both are left empty. After a kill it starts over. */
 export async function restoreBackup(request: RestoreRequest): Promise<RestoreReport> {
-  const folder = homeFolder(request.env.STINT_HOME);
+  const { env } = request;
+  const folder = homeFolder(env.STINT_HOME);
   const start = await checkArchive(request.path);
   request.signal?.throwIfAborted();
   const found = namesIn(folder);
-  if (holdsFiles(folder)) {
+  if (!isBeingRestored(folder) && holdsFiles(folder)) {
     const message = `${folder} is not empty. Set STINT_HOME to a new or empty folder.`;
     throw new StintError("conflict", "home_not_empty", message);
   }
 
   const wasThere = existsSync(folder);
   const home = openHome(folder);
+  const attempt = await markHome(home.root, async (killed) => {
+    await takeBackStreams(home, env, killed);
+    await takeBackFiles(home);
+  });
+  let hasBegun = false;
   try {
-    await withNats(home, request.env, (connection) => fill(connection, home, start, request));
+    await withNats(home, env, async (connection) => {
+      await checkNoStore(connection);
+      hasBegun = true;
+      await fill(connection, home, start, { ...request, attempt });
+    });
+    unmarkHome(home.root);
     return { takenAt: start.takenAt, home: home.root, hasKey: existsSync(join(home.root, "secret.key")) };
   } catch (cause) {
-    for (const { name, path } of namesIn(folder)) {
-      if (!found.some((entry) => entry.name === name)) await removeTree(path);
-      else if ([...WORK_FOLDERS, "servers"].includes(name))
-        for (const made of namesIn(path)) if (made.name !== "lost+found") await removeTree(made.path);
+    const failed = (outcome: string): StintError => {
+      const message = `The restore did not finish (${messageOf(cause)}), and ${outcome}. Mend that, and run it again.`;
+      return new StintError("unavailable", "restore_failed", message, { cause });
+    };
+    try {
+      if (hasBegun) await takeBackStreams(home, env, attempt);
+      await takeBackFiles(home);
+    } catch {
+      throw failed("what it wrote is left until the next one into this home");
     }
+    unmarkHome(home.root);
+    for (const { name, path } of namesIn(folder))
+      if (!found.some((entry) => entry.name === name)) await removeTree(path);
     if (!wasThere) await removeTree(folder);
-    if (cause instanceof StintError) throw cause;
-    const message = `The restore did not finish (${messageOf(cause)}), and was taken back. Mend that, and run it again.`;
-    throw new StintError("unavailable", "restore_failed", message, { cause });
+    throw cause instanceof StintError ? cause : failed("was taken back");
   }
 }
 
@@ -60,25 +79,28 @@ function holdsFiles(folder: string): boolean {
   return namesIn(folder).some(({ name, path, isFolder }) => !isFolder || (name !== "lost+found" && holdsFiles(path)));
 }
 
-function namesIn(folder: string): { name: string; path: string; isFolder: boolean }[] {
-  const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
-  return entries.map((each) => ({ name: each.name, path: join(folder, each.name), isFolder: each.isDirectory() }));
+/** The first bucket holds no data, and a restore may be killed between making and marking it. */
+async function checkNoStore(connection: NatsConnection): Promise<void> {
+  if (await attemptIn(connection)) throw unfinishedRestore();
+  if ((await streamsOfStint(connection)).every((name) => name === META_STREAM)) return;
+  const message = "The NATS in STINT_NATS_URL holds Stint's streams already. Name an account that has none.";
+  throw new StintError("conflict", "store_not_empty", message);
 }
 
-async function fill(connection: NatsConnection, home: Home, start: Start, request: RestoreRequest): Promise<void> {
-  if ((await streamsOfStint(connection)).length > 0) {
-    const message = "The NATS in STINT_NATS_URL holds Stint's streams already. Name an account that has none.";
-    throw new StintError("conflict", "store_not_empty", message);
-  }
-  const store = await openStore(connection, silentLog, { partitions: start.partitions, replicas: request.replicas });
+async function fill(
+  connection: NatsConnection,
+  home: Home,
+  start: Start,
+  { path, replicas, signal, attempt }: RestoreRequest & { attempt: string },
+): Promise<void> {
+  const store = await openStore(connection, silentLog, { partitions: start.partitions, replicas, restoring: attempt });
+  if (store.partitions !== start.partitions) throw new Error("this NATS was set up for another number of partitions");
   const files = new FileWriter(home.root);
   try {
-    const meta = await store.bucket("STINT_META");
-    await meta.put(RESTORING_KEY, start.takenAt);
     const messages = await StoreWriter.open(store, relocation(start.home, home.root));
     const relocateLink = relocation(toBytes(start.home), toBytes(home.root));
-    for await (const entry of readArchive(request.path)) {
-      request.signal?.throwIfAborted();
+    for await (const entry of readArchive(path)) {
+      signal?.throwIfAborted();
       if (entry.record === "start" || entry.record === "end") continue;
       if (entry.record === "link") await files.write({ ...entry, target: relocateLink(entry.target) });
       else if (entry.record === "folder" || entry.record === "file" || entry.record === "bytes")
@@ -87,10 +109,8 @@ async function fill(connection: NatsConnection, home: Home, start: Start, reques
     }
     await messages.finish();
     await files.finish();
-    await meta.delete(RESTORING_KEY);
-  } catch (error) {
+  } finally {
     await files.close();
-    for (const stream of await streamsOfStint(connection)) await store.manager.streams.delete(stream);
-    throw error;
   }
+  await (await store.bucket("STINT_META")).delete(RESTORING_KEY);
 }

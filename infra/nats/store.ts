@@ -19,7 +19,7 @@ const DEFAULT_PARTITIONS = 4;
 const CLUSTER_REPLICAS = 3;
 const REQUEST_TIMEOUT_MS = 2000;
 
-/** In STINT_META while a restore is under way. */
+/** In STINT_META while a restore is under way, with the id of that attempt. */
 export const RESTORING_KEY = "restoring";
 
 const Layout = z.object({ id: z.string(), partitions: z.int().positive(), replicas: z.int().positive() });
@@ -74,7 +74,11 @@ export function partitionsOf(store: Pick<Layout, "partitions">): number[] {
   return Array.from({ length: store.partitions }, (_, partition) => partition);
 }
 
-export async function openStore(connection: NatsConnection, log: Log, options: StoreOptions = {}): Promise<Store> {
+export async function openStore(
+  connection: NatsConnection,
+  log: Log,
+  options: StoreOptions & { restoring?: string } = {},
+): Promise<Store> {
   const outages = new Outages(connection, log);
   const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
   const client = manager.jetstream();
@@ -92,12 +96,9 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
     throw new StintError("invalid", "replicas_need_cluster", message);
   }
   const meta = await openBucket("STINT_META", wanted.replicas);
+  if (options.restoring) await meta.create(RESTORING_KEY, options.restoring);
+  else if ((await outages.waitOut(() => meta.get(RESTORING_KEY)))?.operation === "PUT") throw unfinishedRestore();
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
-  if ((await outages.waitOut(() => meta.get(RESTORING_KEY)))?.operation === "PUT") {
-    const message =
-      "A restore into this store has not finished. Wait for it, or restore again into an empty home and NATS.";
-    throw new StintError("conflict", "restore_unfinished", message);
-  }
 
   const addStream = (name: string, subject: string): Promise<unknown> => {
     // No compression: after a kill it corrupts a replica on 2.15, and brings deleted messages back on 2.10.
@@ -120,6 +121,12 @@ export async function openStore(connection: NatsConnection, log: Log, options: S
       await meta.put("probe", new Date().toISOString());
     },
   };
+}
+
+export function unfinishedRestore(): StintError {
+  const message =
+    "A restore into this NATS has not finished. Wait for it, run stint restore again with the STINT_HOME that it had, or name another NATS.";
+  return new StintError("conflict", "restore_unfinished", message);
 }
 
 /** The first process to record a layout wins, so that all of them make identical streams. */
