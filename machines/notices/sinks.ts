@@ -4,8 +4,10 @@ import type { Sink } from "../../schemas/settings/notify.ts";
 import type { WorkspaceSettings } from "../../schemas/settings/workspace.ts";
 import { deriveId } from "../derive-id.ts";
 import { excerpt } from "../text/cut.ts";
+import type { Failure } from "./delivery.ts";
 
 const MAX_SLACK_CHARS = 3000;
+const SLACK_REFUSALS = [400, 403, 404, 410];
 
 export function refOf(workspace: string, sink: Sink): SinkRef {
   return "webhook" in sink
@@ -27,6 +29,14 @@ export function slackBody({ type, title, text }: Notice): string {
   const plain = excerpt(`[${type}] ${title}\n${text}`, MAX_SLACK_CHARS).toWellFormed();
   const escaped = plain.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return JSON.stringify({ text: escaped, mrkdwn: false, unfurl_links: false, unfurl_media: false });
+}
+
+/** Slack answers with a code such as `no_service` when the webhook or its channel is gone or closed. No retry helps. */
+export function slackRefusal(status: number, text: string): Failure | undefined {
+  const code = text.trim();
+  if (!SLACK_REFUSALS.includes(status) || !/^[a-z_]{1,50}$/.test(code)) return undefined;
+  const error = `Slack answered HTTP ${status} (${code}). Mend or replace the webhook, and run stint notice retry.`;
+  return { error, isFinal: true };
 }
 
 /** With no URL given: the workspace's only webhook. */

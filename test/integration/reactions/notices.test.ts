@@ -155,6 +155,23 @@ test("Slack's address is a secret that may come late, and an agent's text stays 
   ]);
 });
 
+test.for([
+  [404, "no_service", { status: "abandoned", attempts: 1, error: expect.stringContaining("404 (no_service)") }],
+  [403, "action_prohibited", { status: "abandoned", attempts: 1 }],
+  [403, "<h1>A proxy</h1>", { status: "pending", error: "The sink answered HTTP 403." }],
+  [429, "rate_limited", { status: "pending" }],
+  [500, "rollup_error", { status: "pending" }],
+] as const)("Slack's %i %s ends a delivery only if it will never pass", async ([status, text, delivery]) => {
+  await startNotifier();
+  const slack = await startSink((response) => response.writeHead(status, { "retry-after": "600" }).end(text));
+  const workspace = newId("ws");
+  await stint.platform.credentials.secrets.put(workspace, "SLACK_URL", slack.url);
+  await stint.configure(workspace, { notify: [{ slack: "SLACK_URL" }] });
+  await stint.run(["Done."], { workspace });
+
+  await untilDeliveries(workspace, [{ attempts: 1, ...delivery }]);
+});
+
 test("after a burst, Slack gets one message a second", async () => {
   const times: number[] = [];
   const slack = await startSink((response) => response.end(String(times.push(performance.now()))));
