@@ -8,7 +8,9 @@ const SecureUrl = BaseUrl.regex(
 
 const address = {
   url: SecureUrl.default("https://github.com").describe("What the host's repository URLs start with."),
-  apiUrl: SecureUrl.optional().describe("Its REST API. By default GitHub's, or /api/v3 under the URL."),
+  apiUrl: SecureUrl.optional().describe(
+    "Its REST API. By default api. before github.com or NAME.ghe.com, else /api/v3 under the URL.",
+  ),
 };
 
 export const CodeHostKind = z.enum(["app", "token"]);

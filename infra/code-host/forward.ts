@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import type { HostedRepository } from "../../schemas/code-host.ts";
 import { StintError } from "../../schemas/errors.ts";
 import { agentFor, describeNetworkError, type HttpResponse, readText } from "../http/client.ts";
+import { CodeHostError } from "./error.ts";
 import { gitAuthorization, type Key } from "./keyring.ts";
 import { urlOf } from "./repositories.ts";
 
@@ -56,7 +57,7 @@ export async function passBack(
     ? "Try again later."
     : "Check its name, and that the server's app or token may do this there.";
   const message = `${urlOf(repository)} answered ${statusCode}${said}. ${remedy}`;
-  throw new StintError(isPassing ? "unavailable" : "forbidden", "code_host_refused", message);
+  throw new CodeHostError(statusCode, isPassing ? "unavailable" : "forbidden", "code_host_refused", message);
 }
 
 function pick(headers: IncomingHttpHeaders, names: string[]): Record<string, string> {

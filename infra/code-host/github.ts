@@ -1,11 +1,14 @@
 import { createAppAuth } from "@octokit/auth-app";
 import { request } from "@octokit/request";
 import undici from "undici";
-import { messageOf, StintError } from "../../schemas/errors.ts";
+import { messageOf } from "../../schemas/errors.ts";
+import { Lanes } from "../async/lanes.ts";
 import { pause } from "../async/pause.ts";
 import type { CodeHost } from "../credentials/code-hosts.ts";
 import { agentFor } from "../http/client.ts";
+import { retryAfterMs } from "../http/retry-after.ts";
 import type { Log } from "../log.ts";
+import { CodeHostError } from "./error.ts";
 
 const TIMEOUT_MS = 15_000;
 const RETRY_DELAYS_MS = [250, 1000];
@@ -13,9 +16,16 @@ const RETRY_DELAYS_MS = [250, 1000];
 const MAX_WAIT_MS = 10_000;
 /** What GitHub asks for when a secondary limit names no time. */
 const UNSTATED_WAIT_MS = 60_000;
+/** GitHub allows a hundred, and there may be several workers. */
+const CALLS_AT_ONCE = 25;
+
+const REMEDIES: Record<number, string> = {
+  401: "Store the credential again with stint auth github.",
+  422: "Correct what it names, and try again.",
+};
 
 /** Who calls: an app as itself, or the holder of a token. */
-export type ApiCaller = CodeHost<"app"> | { apiUrl: string; token: string };
+export type ApiCaller = CodeHost<"app"> | { apiUrl: string; token: string; installation?: number };
 
 export interface ApiCall {
   route: string;
@@ -24,33 +34,39 @@ export interface ApiCall {
   repeatable?: boolean;
 }
 
-export class CodeHostError extends StintError {
-  /** Undefined when no answer came. */
-  readonly status: number | undefined;
-
-  constructor(status: number | undefined, kind: StintError["kind"], code: string, message: string) {
-    super(kind, code, message);
-    this.status = status;
-  }
+export interface ApiAnswer {
+  data: unknown;
+  /** Where it came from, after redirects. */
+  url: string;
 }
 
 type Failure = { response?: { status: number; headers: Record<string, string | undefined> } };
 
-/** GitHub's REST API. It waits out a short limit or fault, and makes no call that a longer limit forbids. */
+/**
+ * GitHub's REST API. It waits out a short limit or fault, and makes no call that a longer limit forbids.
+ * It names no API version: a named one is refused once it is retired, and each Enterprise Server has its own set.
+ */
 export class GitHub {
   readonly #log: Log;
   readonly #limitedUntilMs = new Map<string, number>();
+  readonly #lanes = new Lanes();
+  #calls = 0;
 
   constructor(log: Log) {
     this.#log = log;
   }
 
-  async call(caller: ApiCaller, { route, parameters, repeatable = true }: ApiCall): Promise<unknown> {
-    const account = `${caller.apiUrl} ${"token" in caller ? caller.token : caller.appId}`;
+  call(caller: ApiCaller, call: ApiCall): Promise<ApiAnswer> {
+    return this.#lanes.run(`${caller.apiUrl} ${this.#calls++ % CALLS_AT_ONCE}`, () => this.#send(caller, call));
+  }
+
+  async #send(caller: ApiCaller, { route, parameters, repeatable = true }: ApiCall): Promise<ApiAnswer> {
+    // An installation's tokens share one limit.
+    const account = `${caller.apiUrl} ${"token" in caller ? (caller.installation ?? caller.token) : `app ${caller.appId}`}`;
     for (let tries = 0; ; tries++) {
       await this.#waitOutLimit(caller, account, tries);
       try {
-        return (await this.#client(caller)(route, parameters)).data;
+        return await this.#client(caller)(route, parameters);
       } catch (error) {
         const waitMs = limitIn(error);
         const delayMs = RETRY_DELAYS_MS[tries];
@@ -92,10 +108,10 @@ function limitIn(error: unknown): number | undefined {
   const { status, headers = {} } = (error as Failure).response ?? {};
   if (status !== 403 && status !== 429) return undefined;
   const isSpent = headers["x-ratelimit-remaining"] === "0";
-  const stated = [
-    Number(headers["retry-after"]) * 1000,
-    isSpent ? Number(headers["x-ratelimit-reset"]) * 1000 - Date.now() : NaN,
-  ].find(Number.isFinite);
+  // The reset is a whole second on GitHub's clock, and has to be over.
+  const now = Date.parse(headers.date ?? "") || Date.now();
+  const untilResetMs = isSpent ? (Number(headers["x-ratelimit-reset"]) + 1) * 1000 - now : NaN;
+  const stated = [retryAfterMs(headers, now), untilResetMs].find(Number.isFinite);
   if (stated !== undefined) return Math.min(Math.max(stated, 0), 60 * UNSTATED_WAIT_MS);
   return status === 429 || /rate limit/i.test(messageOf(error)) ? UNSTATED_WAIT_MS : undefined;
 }
@@ -110,9 +126,6 @@ function refusal({ apiUrl }: ApiCaller, status: number | undefined, error: unkno
       "code_host_unavailable",
       `${apiUrl} failed (${said}). Try again later.`,
     );
-  const remedy =
-    status === 401
-      ? "Store the credential again with stint auth github."
-      : "Check the names, and the app's or token's permissions.";
+  const remedy = REMEDIES[status] ?? "Check the names, and the app's or token's permissions.";
   return new CodeHostError(status, "invalid", "code_host_refused", `${apiUrl} answered ${status} (${said}). ${remedy}`);
 }

@@ -26,23 +26,25 @@ export async function withReadAccess<Result>(
   const hosted = await findHosted(platform, sources);
   const keyring = new Keyring(platform, hosted, byHostOwner);
   try {
-    return await copy(async (source) => {
-      const repository = hosted.find(({ remote }) => remote === source);
-      const key = repository && (await keyring.keyFor(repository, "read"));
-      // The server's own git credentials are its owner's too, so anybody else gets only what is public.
-      if (!repository || (!key && byHostOwner)) return undefined;
-      const url = `${urlOf(repository)}.git`;
-      const settings: GitSetting[] = [
-        [`url.${url}.insteadOf`, source],
-        ["credential.helper", ""],
-        [`http.${url}.followRedirects`, "false"],
-        [`http.${url}.extraHeader`, ""],
-      ];
-      if (key) settings.push([`http.${url}.extraHeader`, `Authorization: ${gitAuthorization(key)}`]);
-      // With no home there is no .netrc. The settings file stays, for its proxy and certificates.
-      const { HOME, GIT_CONFIG_GLOBAL = `${HOME}/.gitconfig` } = process.env;
-      return { ...settingsEnv(settings, process.env), GIT_ASKPASS: "", HOME: "/dev/null", GIT_CONFIG_GLOBAL };
-    });
+    return await keyring.retrying((using) =>
+      copy(async (source) => {
+        const repository = hosted.find(({ remote }) => remote === source);
+        const key = using(repository && (await keyring.keyFor(repository, "read")));
+        // The server's own git credentials are its owner's too, so anybody else gets only what is public.
+        if (!repository || (!key && byHostOwner)) return undefined;
+        const url = `${urlOf(repository)}.git`;
+        const settings: GitSetting[] = [
+          [`url.${url}.insteadOf`, source],
+          ["credential.helper", ""],
+          [`http.${url}.followRedirects`, "false"],
+          [`http.${url}.extraHeader`, ""],
+        ];
+        if (key) settings.push([`http.${url}.extraHeader`, `Authorization: ${gitAuthorization(key)}`]);
+        // With no home there is no .netrc. The settings file stays, for its proxy and certificates.
+        const { HOME, GIT_CONFIG_GLOBAL = `${HOME}/.gitconfig` } = process.env;
+        return { ...settingsEnv(settings, process.env), GIT_ASKPASS: "", HOME: "/dev/null", GIT_CONFIG_GLOBAL };
+      }),
+    );
   } finally {
     await keyring.close();
   }

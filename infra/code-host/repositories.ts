@@ -22,7 +22,8 @@ function pathOn({ host, hostname, pathname }: URL, remote: string): string | und
   const base = pathname.replace(/\/?$/, "/");
   if (authority?.toLowerCase() === host && `/${path}`.startsWith(base)) return `/${path}`.slice(base.length);
   const [, inUrl, inShortForm, sshPath] = OVER_SSH.exec(remote) ?? [];
-  return (inUrl ?? inShortForm)?.toLowerCase() === hostname ? sshPath : undefined;
+  // ssh.github.com serves SSH on the port of HTTPS.
+  return [hostname, `ssh.${hostname}`].includes((inUrl ?? inShortForm ?? "").toLowerCase()) ? sshPath : undefined;
 }
 
 /** GitHub's names ignore case. */

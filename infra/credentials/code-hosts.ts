@@ -6,6 +6,7 @@ import type { Vault } from "./vault.ts";
 const NAME = "code-hosts";
 /** How long another process may go on with what was changed. */
 const TRUSTED_MS = 5000;
+const RUN_BY_GITHUB = /^https:\/\/(github|[\w-]+\.ghe)\.com$/;
 
 export type CodeHost<Kind extends CodeHostKind = CodeHostKind> = Extract<CodeHostCredential, { kind: Kind }> & {
   apiUrl: string;
@@ -33,7 +34,7 @@ export class CodeHosts {
 
   async put(given: CodeHostCredential): Promise<CodeHost> {
     const url = normalised(given.url);
-    const usualApi = url === "https://github.com" ? "https://api.github.com" : `${url}/api/v3`;
+    const usualApi = RUN_BY_GITHUB.test(url) ? url.replace("//", "//api.") : `${url}/api/v3`;
     const host = { ...given, url, apiUrl: normalised(given.apiUrl ?? usualApi) };
     if (host.kind === "app") checkKey(host.privateKey);
     await this.#change((hosts) => [...hosts.filter((each) => each.kind !== host.kind || each.url !== url), host]);

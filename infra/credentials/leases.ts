@@ -6,7 +6,10 @@ const HOUR_MS = 3_600_000;
 export interface Lease {
   id: string;
   apiUrl: string;
+  installation: number;
   token: string;
+  /** By the holder's clock. */
+  issuedAtMs: number;
   expiresAtMs: number;
 }
 

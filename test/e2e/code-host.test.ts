@@ -40,6 +40,6 @@ test("a killed server's tokens are revoked, and its held push is approved once a
 
   await cli.stint(["approve", `${runId}-a1`]);
   expect(await cli.json(["wait", runId])).toMatchObject({ status: "completed", denied: [] });
-  expect(github.pulls).toMatchObject([{ head: "fix", base: "main" }]);
+  expect(github.pulls).toMatchObject([{ head: { ref: "fix" }, base: { ref: "main" } }]);
   expect(await events("ApprovalRequested")).toHaveLength(1);
 }, 90_000);

@@ -15,6 +15,7 @@ test.each([
   ["https://me@CODE.example/acme/app.js/", "acme/app.js"],
   ["git@code.example:acme/app.git", "acme/app"],
   ["ssh://git@code.example:2222/acme/app", "acme/app"],
+  ["ssh://git@ssh.code.example:443/acme/app.git", "acme/app"],
   ["https://code.example.other.example/acme/app", undefined],
   ["https://code.example@other.example/acme/app", undefined],
   ["https://code.example:8443/acme/app", undefined],

@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { pause } from "../../../infra/async/pause.ts";
 import { type GitRequest, passBack, sendToHost } from "../../../infra/code-host/forward.ts";
 import type { Key, Keyring } from "../../../infra/code-host/keyring.ts";
 import { readPush, rejectionOf } from "../../../infra/code-host/receive-pack.ts";
@@ -11,8 +10,6 @@ import { StintError } from "../../../schemas/errors.ts";
 import { openRunServer, type RunServer } from "../run-server.ts";
 
 const ROUTE = /^\/(\d+)\/(.+?)\/(info\/refs\?service=git-(?:upload|receive)-pack|git-(?:upload|receive)-pack)$/;
-/** The first try is with another token. A new one may need a moment to be known everywhere. */
-const DELAYS_AFTER_401_MS = [0, 1000, 2000];
 
 interface Services {
   repositories: readonly HostedRepository[];
@@ -74,28 +71,14 @@ async function serve(services: Services, request: IncomingMessage, response: Ser
   const leaving = new AbortController();
   response.once("close", () => leaving.abort());
   const asked = { repository: own ?? named, path, headers: request.headers, signal: leaving.signal };
-  if (isListing) return listRefs(asked, keyring, key, response);
+  // Every fetch and push starts with the listing, and it has no body, so it is what can be tried again.
+  if (isListing) {
+    const list = async (used: Key | undefined): Promise<void> =>
+      passBack(asked, await sendToHost(asked, used), response);
+    return keyring.retrying(async (using) => list(using(await key())), leaving.signal);
+  }
   const body = isPush ? await admitPush(services, asked, request, response) : request;
   if (body) await passBack(asked, await sendToHost({ ...asked, body }, await key()), response);
-}
-
-/** Every fetch and push starts with this, so it is where a token that no longer works is replaced. */
-async function listRefs(
-  asked: GitRequest,
-  keyring: Keyring,
-  keyNow: () => Promise<Key | undefined>,
-  response: ServerResponse,
-): Promise<void> {
-  for (let tries = 0; ; tries++) {
-    const key = await keyNow();
-    const answer = await sendToHost(asked, key);
-    const delayMs = DELAYS_AFTER_401_MS[tries];
-    if (answer.statusCode !== 401 || key?.kind !== "app" || delayMs === undefined)
-      return passBack(asked, answer, response);
-    await answer.body.dump();
-    if (tries === 0) keyring.discard(key);
-    await pause(delayMs, asked.signal);
-  }
 }
 
 /** What to send on, or undefined when git has had its answer. All of a push's refs go through, or none. */

@@ -29,8 +29,11 @@ export const pullRequest = defineOwnTool({
     const access = await hold.codeHost;
     if (!repository || !access || (!named && others.length > 0))
       throw new Error(`Not opened: set repository to one of ${hosted.map(fullNameOf).join(", ")}.`);
-    const key = await access.keyring.requireKey(repository, "pullRequest");
-    const { number, html_url, isNew } = await openPullRequest(hold.bench.platform.broker, key, repository, wish);
+    const { keyring } = access;
+    const { number, html_url, isNew } = await keyring.retrying(async (using) => {
+      const key = using(await keyring.requireKey(repository, "pullRequest"));
+      return openPullRequest(hold.bench.platform.broker, key, repository, wish);
+    });
     return isNew
       ? `Opened pull request ${number}: ${html_url}`
       : `Pull request ${number} is open for this branch already: ${html_url}`;

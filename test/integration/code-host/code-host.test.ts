@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Broker } from "../../../infra/code-host/broker.ts";
+import { Broker, type Purpose } from "../../../infra/code-host/broker.ts";
 import { Keyring } from "../../../infra/code-host/keyring.ts";
 import { silentLog } from "../../../infra/log.ts";
 import { connectNats } from "../../../infra/nats/connect.ts";
@@ -214,12 +214,52 @@ test("a pull request is opened under prCreate, and once", async () => {
   for (const number of [1, 2, 3]) await run.answer("approve", number);
   await run.answer("deny", 4);
   await run.ended();
-  expect(github.pulls).toMatchObject([{ head: "fix", base: "main", title: "Fix it" }]);
+  expect(github.pulls).toMatchObject([{ head: { ref: "fix" }, base: { ref: "main" }, title: "Fix it" }]);
   expect((await run.results()).slice(1)).toEqual(
     ["Opened pull request 1", "open for this branch already", "answered 422", "rule for prCreate"].map((text) =>
       expect.stringContaining(text),
     ),
   );
+});
+
+const SHIP = [
+  bash(`${WORK} && git push origin fix`),
+  call("open_pull_request", { head: "fix", title: "Fix" }),
+  "Done.",
+];
+const MAY_SHIP = { gitPush: "allow", prCreate: "allow" } as const;
+
+test("a repository is copied, pushed to and given a pull request under its old name", async () => {
+  const github = await codeHost(["app"], ["other", "product"]);
+  github.renamed = { app: "product" };
+  const run = await start(github.url, SHIP, MAY_SHIP);
+  await run.ended();
+  expect((await run.results())[1]).toContain("acme/product/pull/1");
+  expect(new Set(github.tokens.flatMap(({ repositories }) => repositories))).toEqual(new Set(["product"]));
+});
+
+test.each([401, 403, 404])("a token that gets a %i while it is fresh is tried again", async (status) => {
+  const github = await codeHost();
+  github.lag = { requests: 1, status };
+  const run = await start(github.url, SHIP, MAY_SHIP);
+  await run.ended();
+  expect((await run.results())[1]).toContain("Opened pull request 1");
+});
+
+test("a pull request that somebody else has just opened is found, and not one of another branch", async () => {
+  const github = await codeHost();
+  const pull = (number: number, ref: string) => ({
+    number,
+    html_url: "",
+    title: "",
+    head: { ref },
+    base: { ref: "main" },
+  });
+  github.pulls.push(pull(1, "fix"));
+  github.faults.push(["GET /repos/acme/app/pulls", 200, [pull(9, "other")]]);
+  const run = await start(github.url, SHIP, MAY_SHIP);
+  await run.ended();
+  expect((await run.results())[1]).toContain("Pull request 1 is open");
 });
 
 test("a private pull request is copied through the broker", async () => {
@@ -271,9 +311,10 @@ describe("the broker", () => {
     const repository = { host: github.url, owner: "acme", name: "app", remote: "" };
     const newKeyring = () => {
       const keyring = new Keyring({ broker, credentials }, [repository]);
-      return { key: () => keyring.requireKey(repository, "read"), close: () => keyring.close() };
+      const key = (purpose: Purpose = "read") => keyring.requireKey(repository, purpose);
+      return { key, close: () => keyring.close() };
     };
-    return { github, newKeyring, ...newKeyring() };
+    return { github, broker, newKeyring, ...newKeyring() };
   }
 
   test("two runs at once get a token each, and one that is about to expire is replaced", async () => {
@@ -308,6 +349,53 @@ describe("the broker", () => {
     await close();
     await stint.platform.broker.revokeAbandoned();
     expect([github.faults, github.live()]).toEqual([[], []]);
+  });
+
+  test("so is a fresh one that the host did not know yet", async () => {
+    const { github, broker, key, close } = await setUp();
+    github.lag.requests = 1;
+    await key();
+    await close();
+    await broker.revokeAbandoned();
+    expect(github.live()).toEqual([]);
+  });
+
+  test("notices that the app has been installed, and installed anew", async () => {
+    const { github, key, close } = await setUp();
+    github.installedOn = [];
+    await expect(key()).rejects.toMatchObject({ code: "code_host_no_access" });
+    github.installedOn = ["app"];
+    await key();
+    github.installation++;
+    expect((await key("push")).token).toBe(github.tokens[1]?.token);
+    await close();
+  });
+
+  test.each([
+    ["a blank Retry-After", { "retry-after": "" }],
+    [
+      "a reset on a clock that is behind",
+      { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1600", date: new Date(1_000_000).toUTCString() },
+    ],
+  ])("a limit with %s holds for all of an installation's tokens", async (_case, headers) => {
+    const { github, broker, key } = await setUp();
+    const keys = [await key(), await key("push")];
+    const route = "GET /repos/acme/app";
+    github.calls.length = 0;
+    github.faults.push([route, 403, { message: "You have exceeded a secondary rate limit" }, headers]);
+    for (const each of keys)
+      await expect(broker.call(each, { route })).rejects.toMatchObject({ code: "code_host_rate_limited" });
+    expect(github.calls).toEqual([route]);
+  });
+
+  test.each([
+    ["https://github.com", "https://api.github.com"],
+    ["https://acme.ghe.com", "https://api.acme.ghe.com"],
+    ["https://ghe.example", "https://ghe.example/api/v3"],
+  ])("the API of %s is at %s", async (url, apiUrl) => {
+    const { codeHosts } = stint.platform.credentials;
+    await codeHosts.put({ kind: "token", url, token: PERSONAL_TOKEN });
+    expect(await codeHosts.delete("token", url)).toMatchObject({ apiUrl });
   });
 
   test("outlasts a fault and a short rate limit", async () => {

@@ -19,8 +19,8 @@ export function addGitHubCommands(auth: Command): void {
     github
       .command(name)
       .description(description)
-      .option("--url <url>", "the address of a GitHub Enterprise Server; by default https://github.com")
-      .option("--api-url <url>", "its REST API, where that is not /api/v3 under the address");
+      .option("--url <url>", "the address of a GitHub Enterprise Server, or on ghe.com; by default https://github.com")
+      .option("--api-url <url>", "its REST API, where that is not at the usual address");
   withAddress("app", "store a GitHub App; standard input is its private key")
     .argument("<app-id>", "the app's id or client id")
     .action(setApp);
