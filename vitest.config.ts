@@ -6,7 +6,8 @@ const CONSOLE = "test/console/**/*.test.ts";
 export default defineConfig({
   test: {
     globalSetup: "test/support/servers/global-setup.ts",
-    testTimeout: 30_000,
+    // It only catches hangs. Some tests need 15 s on two idle cores, and far more beside three others.
+    testTimeout: 90_000,
     hookTimeout: 60_000,
     maxWorkers: 4,
     expect: { poll: { timeout: 15_000, interval: 25 } },

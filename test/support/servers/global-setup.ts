@@ -3,6 +3,7 @@ import { silentLog } from "../../../infra/log.ts";
 import { startPostgresContainer, usesContainers } from "./containers.ts";
 import { debianNatsServer } from "./nats.ts";
 import { startPostgresCluster } from "./postgres-cluster.ts";
+import { pgliteTemplate } from "./postgres.ts";
 
 /**
  * Gets the servers ready before any test runs.
@@ -17,6 +18,8 @@ export default async function setup() {
   env.STINT_NATS_SERVER = await (env.STINT_TEST_NATS_SUITE
     ? debianNatsServer(env.STINT_TEST_NATS_SUITE)
     : findNatsServer(silentLog));
+  // On a new machine, every test file that starts first would otherwise make its own, all at once.
+  await pgliteTemplate();
 
   if (!usesContainers && env.STINT_TEST_POSTGRES !== "installed") return undefined;
   const postgres = await (usesContainers ? startPostgresContainer() : startPostgresCluster());

@@ -27,7 +27,7 @@ export async function seedPglite(folder: string): Promise<void> {
 }
 
 /** An empty database, made once for each version of PGlite. */
-async function pgliteTemplate(): Promise<string> {
+export async function pgliteTemplate(): Promise<string> {
   const manifest = new URL("../../../node_modules/@electric-sql/pglite/package.json", import.meta.url);
   const template = join(cacheFolder, `test-pglite-${JSON.parse(readFileSync(manifest, "utf8")).version}`);
   if (existsSync(template)) return template;
