@@ -11,7 +11,7 @@ export function decideInTurn<State, Event>(
     let state = first;
     return decisions.flatMap((decide) => {
       const events = decide(state);
-      state = events.reduce((before, event) => evolve(before, { ...event, at: "" }), state);
+      state = events.reduce((before, event) => evolve(before, { at: "", ...event }), state);
       return events;
     });
   };

@@ -1,3 +1,4 @@
+import { compiled } from "../../schemas/compiled.ts";
 import type { NewRunEvent } from "../../schemas/events/run.ts";
 import { type EndStatus, type RunFailure, RunIdentity, RunResult } from "../../schemas/run.ts";
 import { endingLiveness } from "../liveness/ending.ts";
@@ -16,7 +17,6 @@ export function end(run: RunContext, status: EndStatus, cause?: RunFailure): New
   const failure = status === "completed" ? shortfall(run) : cause;
   const delivered = run.deliverable !== undefined || (status === "completed" && !failure);
   const result: RunResult = {
-    ...spendOf(run),
     status,
     delivered,
     failure,
@@ -29,6 +29,7 @@ export function end(run: RunContext, status: EndStatus, cause?: RunFailure): New
     steeringDelivered: [...run.steeringDelivered],
     stoppedAt: run.inbox.stop?.at,
     continuesAs: run.childRunId,
+    ...spendOf(run),
   };
   const withdrawals = [...run.openCalls, ...openPushes(run)].flatMap(withdrawApproval);
   return [...withdrawals, ...run.openCalls.map(abandon), completion(run, result)];
@@ -88,10 +89,10 @@ function completion(run: RunContext, result: RunResult): NewRunEvent {
   return {
     type: "AgentRunCompleted",
     data: {
-      ...result,
-      ...RunIdentity.parse(request),
       model: request.settings.model,
       settlesWork: request.relation === "root",
+      ...result,
+      ...compiled(RunIdentity).parse(request),
     },
   };
 }

@@ -1,3 +1,4 @@
+import { compiled } from "../../schemas/compiled.ts";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
 import { EndStatus, RunIdentity, type RunLog, type RunTerms } from "../../schemas/run.ts";
@@ -26,9 +27,7 @@ function evolveRunLog(log: RunLog | undefined, event: RunEvent): RunLog | undefi
 export function pendingLog(request: RunIdentity & RunTerms & { task: string }, requestedAt: string): RunLog {
   const { task, settings, priced } = request;
   const spend = noSpend(priced);
-  const identity = RunIdentity.parse(request);
   return {
-    ...identity,
     task: excerpt(task, EXCERPT_CHARS),
     model: settings.model,
     status: "pending",
@@ -37,6 +36,7 @@ export function pendingLog(request: RunIdentity & RunTerms & { task: string }, r
     total: spend,
     subagents: [],
     denied: [],
+    ...compiled(RunIdentity).parse(request),
   };
 }
 
@@ -96,7 +96,7 @@ function changesFor(log: RunLog, event: RunEvent): Partial<RunLog> | undefined {
     case "AgentRunCompleted": {
       const { status, liveness, answer, delivered, failure, own, total } = event.data;
       const ended = { endedAt: event.at, waitingFor: undefined, retryAt: undefined };
-      return { ...ended, status, liveness, summary: excerpt(answer, EXCERPT_CHARS), delivered, failure, own, total };
+      return { status, liveness, summary: excerpt(answer, EXCERPT_CHARS), delivered, failure, own, total, ...ended };
     }
     default:
       return undefined;

@@ -5,15 +5,13 @@ type Whereabouts = Pick<RunIdentity, "workspace" | "spaceId">;
 
 export function identityFor({ runId, agent, wake, mode, retry, terms }: WorkOrder, where: Whereabouts): RunIdentity {
   const lineage = { rootRunId: runId, relation: "root", depth: 0, restartAttempt: 0, retry } as const;
-  return { ...where, ...lineage, runId, agent, adapter: terms.settings.adapter, mode, wake, shell: terms.shell };
+  return { runId, agent, adapter: terms.settings.adapter, mode, wake, shell: terms.shell, ...where, ...lineage };
 }
 
 /** The root run that carries out an order. */
 export function requestFor(order: WorkOrder, where: Whereabouts & { place: Place }, handover?: Handover): RunRequest {
   const { terms, task, askedBy, automatic } = order;
   return {
-    ...identityFor(order, where),
-    ...terms,
     task,
     askedBy,
     automatic,
@@ -21,5 +19,7 @@ export function requestFor(order: WorkOrder, where: Whereabouts & { place: Place
     restartsLeft: terms.settings.turn_limit_restarts,
     chainSpentCents: 0,
     handover,
+    ...identityFor(order, where),
+    ...terms,
   };
 }

@@ -56,7 +56,7 @@ function orderedRuns(commit: Commit): RunLog[] {
   const where = { workspace: commit.origin.workspace, spaceId: commit.entity.id };
   return commit.events.flatMap(({ type, at, data }) =>
     type === "work.opened" || type === "work.queued"
-      ? pendingLog({ ...identityFor(data, where), ...data.terms, task: data.task }, at)
+      ? pendingLog({ task: data.task, ...identityFor(data, where), ...data.terms }, at)
       : [],
   );
 }

@@ -50,7 +50,7 @@ export async function claimRun(
       publishSteps: publishSteps || undefined,
     };
     // The dispatcher woke it, and the next step may take minutes, so the claim says that it is no longer blocked.
-    const events = stamp("run", [{ type: "run.claimed", data: { ...identity, epoch } }, ...livenessNews(known.state)]);
+    const events = stamp("run", [{ type: "run.claimed", data: { epoch, ...identity } }, ...livenessNews(known.state)]);
     const forget = owners.vouch(runId, epoch);
     let seq: number | undefined;
     try {

@@ -22,7 +22,7 @@ export async function callModel(hold: Hold, request: ModelRequest, finale: boole
   const paid = await priceOf(hold, reply.usage ?? estimateUsage(conversation, parts));
   hold.record({
     type: "model.replied",
-    data: { ...paid, parts, truncated: reply.truncated, finale: finale || undefined, requestDigest },
+    data: { parts, truncated: reply.truncated, finale: finale || undefined, requestDigest, ...paid },
   });
 }
 

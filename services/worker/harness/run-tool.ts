@@ -41,7 +41,7 @@ export async function runTool(hold: Hold, open: OpenCall): Promise<void> {
   const sandboxViolation = result.exitCode ? confinement.violationIn(result.output) : undefined;
   hold.record({
     type: "tool.completed",
-    data: { ...result, callId, name, sandboxViolation, elapsedMs: watchdog.lapMs() },
+    data: { callId, name, sandboxViolation, elapsedMs: watchdog.lapMs(), ...result },
   });
 }
 

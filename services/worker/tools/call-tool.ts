@@ -1,6 +1,7 @@
 import { abandonOnAbort } from "../../../infra/async/abort.ts";
 import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
 import { messageOf } from "../../../schemas/errors.ts";
+import { merged } from "../../../schemas/merged.ts";
 import { attachDirOf, collectAttachments } from "./output/attachments.ts";
 import { Capture } from "./output/capture.ts";
 import { type Presentation, presentResult } from "./output/present.ts";
@@ -19,16 +20,15 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
   let attachDir: string | undefined;
   const tool = tools.find(({ name }) => name === call.name);
   const presentation = presentationFor(context, tool?.shellOutput === true);
-  const toolContext: ToolContext = {
-    ...context,
+  const toolContext: ToolContext = merged(context, {
     maxResultChars: presentation.maxResultChars,
-    print: (output) => capture.print(output),
+    print: (output: string | Buffer) => capture.print(output),
     prepareEnvironment: async () => {
       attachDir = settings.attachments ? attachDirOf(context) : undefined;
       await createScratchDir(attachDir ?? scratchDir);
       return attachDir === undefined ? context.env : { ...context.env, STINT_ATTACH_DIR: attachDir };
     },
-  };
+  });
 
   const reply = tool ? await run(tool, call, toolContext) : unknownTool(call, tools);
   const captured = capture.finish(reply.output);
@@ -37,8 +37,8 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
 
   const result = await presentResult(captured, [...(reply.notes ?? []), ...(files?.notes ?? [])], presentation);
   return {
-    ...result,
     isError: reply.isError ?? false,
+    ...result,
     ...(reply.exitCode !== undefined && { exitCode: reply.exitCode }),
     ...(files && files.attachments.length > 0 && { attachments: files.attachments }),
   };
