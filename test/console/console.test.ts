@@ -147,27 +147,23 @@ test("every page shows its things, and axe finds nothing serious in light or dar
   }
 });
 
-test(
-  "after a crash of the server the page reconnects, with nothing missed or doubled",
-  { timeout: 90_000 },
-  async () => {
-    const restarted = gate();
-    const step = (number: number) => ({ text: `Step ${number}.`, ...bash(`echo ${number}`) });
-    const { runId } = await team.start("Count up", [step(1), step(2), held(restarted, step(3)), "Step 4."]);
-    await team.open(`/runs/${runId}`);
-    await sees("Step 2.");
-    await team.kill();
-    await sees("Reconnecting to the server.");
-    restarted.open();
-    await team.restart();
-    await sees("Ended:");
+test("after a crash of the server the page reconnects, with nothing missed or doubled", async () => {
+  const restarted = gate();
+  const step = (number: number) => ({ text: `Step ${number}.`, ...bash(`echo ${number}`) });
+  const { runId } = await team.start("Count up", [step(1), step(2), held(restarted, step(3)), "Step 4."]);
+  await team.open(`/runs/${runId}`);
+  await sees("Step 2.");
+  await team.kill();
+  await sees("Reconnecting to the server.");
+  restarted.open();
+  await team.restart();
+  await sees("Ended:");
 
-    expect(await transcript().locator(".markdown").allTextContents()).toEqual([
-      "Step 1.",
-      "Step 2.",
-      "Step 3.",
-      "Step 4.",
-    ]);
-    await team.page.getByText("Reconnecting to the server.").waitFor({ state: "hidden" });
-  },
-);
+  expect(await transcript().locator(".markdown").allTextContents()).toEqual([
+    "Step 1.",
+    "Step 2.",
+    "Step 3.",
+    "Step 4.",
+  ]);
+  await team.page.getByText("Reconnecting to the server.").waitFor({ state: "hidden" });
+});

@@ -9,7 +9,7 @@ import { soon } from "../support/waiting.ts";
 
 const cli = useCli();
 
-test("a team caps an agent, hears of it on its webhook, and raises the cap", { timeout: 90_000 }, async () => {
+test("a team caps an agent, hears of it on its webhook, and raises the cap", async () => {
   const sink = await startSink();
   const { env } = await scripted(() => ({ text: "Fixed it.", usage: { inputTokens: 250, outputTokens: 0 } }));
   const writeSettings = (cents: number) =>

@@ -42,4 +42,4 @@ test("a killed server's tokens are revoked, and its held push is approved once a
   expect(await cli.json(["wait", runId])).toMatchObject({ status: "completed", denied: [] });
   expect(github.pulls).toMatchObject([{ head: { ref: "fix" }, base: { ref: "main" } }]);
   expect(await events("ApprovalRequested")).toHaveLength(1);
-}, 90_000);
+});

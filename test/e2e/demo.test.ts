@@ -37,7 +37,7 @@ test("the demo shows a restart, a passing test and the events, and leaves nothin
   expect(stderr).toContain("Continuing as demo-r1");
   expect(ownModel.requests).toEqual([]);
   expect(leftBehind()).toEqual([]);
-}, 60_000);
+});
 
 test("with --model it calls that model with the caller's key, and cleans up when it is interrupted", async () => {
   const asked = gate();
@@ -60,4 +60,4 @@ test("with --model it calls that model with the caller's key, and cleans up when
     last: { text: expect.stringContaining("median.test.js") },
   });
   expect(leftBehind()).toEqual([]);
-}, 60_000);
+});

@@ -55,4 +55,4 @@ test("a full disk pauses a run and shows in stint doctor, and the run goes on on
   rmSync(join(disk, "filler"));
   expect(await run).toMatchObject({ status: "completed", answer });
   expect(model.requests).toHaveLength(1);
-}, 60_000);
+});

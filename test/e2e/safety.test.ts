@@ -77,7 +77,7 @@ test("an agent installs, tests and commits in a copy, and its work comes back wh
   const home = cli.env.STINT_HOME!;
   expect([exists(workdir), exists(home, "private", spaceId), exists(home, "scratch", runId)]).not.toContain(true);
   expect((await cli.stint(["diff", runId])).stderr).toContain("was deleted");
-}, 90_000);
+});
 
 test("--repos chooses repositories, and --pr starts from a pull request's head", async () => {
   const lib = repository({ "a.txt": "main\n" });

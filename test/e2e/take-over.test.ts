@@ -16,7 +16,6 @@ async function startWorker() {
 
 test.for(["SIGKILL", "SIGSTOP"] as const)(
   "after %s another worker goes on, and none of the first one's processes is left, with or without a sandbox",
-  { timeout: 90_000 },
   async (signal) => {
     const first = await startWorker();
     const runs = await Promise.all([fleet.startBusyRun("auto"), fleet.startBusyRun("off")]);
@@ -41,7 +40,7 @@ test.for(["SIGKILL", "SIGSTOP"] as const)(
   },
 );
 
-test("on SIGTERM a worker lets the command finish, hands the run on, and exits", { timeout: 90_000 }, async () => {
+test("on SIGTERM a worker lets the command finish, hands the run on, and exits", async () => {
   const first = await startWorker();
   const run = await fleet.startBusyRun("auto");
   const second = await startWorker();

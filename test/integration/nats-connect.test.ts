@@ -145,4 +145,4 @@ test("goes on in a cluster when a stream's leader dies", async () => {
 
   expect(await cluster.leaderOf("NOTES")).not.toBe(leader);
   await vi.waitFor(() => jetstream(connection).publish("notes", "", { timeout: 1000 }), { timeout: 20_000 });
-}, 90_000);
+});

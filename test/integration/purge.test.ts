@@ -35,7 +35,6 @@ import { bash, call, gate, scripted, startedRun, TestStint, useStint } from "../
 import { standInsFor } from "./adapters/stand-in.ts";
 
 const stint = useStint({ postgres: true });
-const SLOW = { timeout: 90_000 };
 
 const purge = (runId: string) => stint.client.call("POST /v1/runs/{runId}/purge", { params: { runId } });
 const ledgerOf = (workspace: string, { entities } = stint.platform) =>
@@ -86,7 +85,7 @@ function repository() {
   return cwd;
 }
 
-test("a purge takes a run's text from everywhere, and leaves its cost and its space's other runs", SLOW, async () => {
+test("a purge takes a run's text from everywhere, and leaves its cost and its space's other runs", async () => {
   const [word, sink] = ["xylophone", await startSink()];
   const workspaceSettings = { notify: [{ webhook: sink.url }] };
   const earlier = await stint.run([bash("echo draft > a.txt"), bash("rm a.txt"), "Kept."], {
@@ -161,7 +160,7 @@ test("a purge takes a run's text from everywhere, and leaves its cost and its sp
   expect(await purge(earlier.runId)).toMatchObject({ laterRunIds: [next.runId] });
 });
 
-test("a purge keeps the checkpoints of a space that borrows the copy, and reads no other space", SLOW, async () => {
+test("a purge keeps the checkpoints of a space that borrows the copy, and reads no other space", async () => {
   const { entities } = stint.platform;
   const owner = await stint.run(["Lent."], { folder: repository(), inPlace: false });
   const { workspace } = owner;
@@ -184,7 +183,7 @@ test("a purge keeps the checkpoints of a space that borrows the copy, and reads 
   expect(await placesWith("keepsake")).toContain("checkpoints");
 });
 
-test("a fork that is at work keeps the images of its purged original", SLOW, async () => {
+test("a fork that is at work keeps the images of its purged original", async () => {
   const folder = repository();
   const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
   writeFileSync(join(folder, "shot.png"), pixel, "base64");
@@ -207,7 +206,7 @@ test("a fork that is at work keeps the images of its purged original", SLOW, asy
   expect(owners).not.toContain(`run.${original.runId}`);
 });
 
-test("a purge takes its messages' embeddings, also those that are being made, and keeps the others", SLOW, async () => {
+test("a purge takes its messages' embeddings, also those that are being made, and keeps the others", async () => {
   const held = gate();
   const asked: string[][] = [];
   const endpoint = await onLoopback(
@@ -250,43 +249,39 @@ test("a purge takes its messages' embeddings, also those that are being made, an
   expect(await embedded()).toEqual(expect.arrayContaining(["1 other", "2 other", "6 other"]));
 });
 
-test(
-  "an outside agent's log goes at once, and its transcripts when the space's other runs are over",
-  SLOW,
-  async () => {
-    const { run, start } = standInsFor(stint, "claude-code");
-    const keepsAll: Parameters<typeof run>[0] = async ({ claude, fs }) => {
-      const task = await claude.prompt();
-      console.error(task);
-      for (const folder of [process.env.HOME, process.env.TMPDIR])
-        if (folder?.includes("/private/")) fs.appendFileSync(`${folder}/transcripts`, task);
-      while (task.includes("Wait.") && !fs.existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 50));
-      claude.result("Done.");
-    };
-    const earlier = await run(keepsAll, { prompt: "First." });
-    const { workspace, spaceId } = earlier;
-    const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
-    const doomed = await run(keepsAll, { ...inSpace, prompt: "Play the tuba." });
-    const [keptLog, log] = [earlier, doomed].map(({ report }) => report.runs[0]!.logPath!) as [string, string];
-    await expect.poll(() => readFileSync(log, "utf8")).toContain("tuba");
-    const transcripts = join(privateFoldersOf(stint.platform.home, spaceId).home, "transcripts");
-    const busy = await start(keepsAll, { ...inSpace, prompt: "Wait." });
-    await expect.poll(() => readFileSync(transcripts, "utf8")).toContain("Wait.");
+test("an outside agent's log goes at once, and its transcripts when the space's other runs are over", async () => {
+  const { run, start } = standInsFor(stint, "claude-code");
+  const keepsAll: Parameters<typeof run>[0] = async ({ claude, fs }) => {
+    const task = await claude.prompt();
+    console.error(task);
+    for (const folder of [process.env.HOME, process.env.TMPDIR])
+      if (folder?.includes("/private/")) fs.appendFileSync(`${folder}/transcripts`, task);
+    while (task.includes("Wait.") && !fs.existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 50));
+    claude.result("Done.");
+  };
+  const earlier = await run(keepsAll, { prompt: "First." });
+  const { workspace, spaceId } = earlier;
+  const inSpace = { workspace, spaceId, folder: undefined, inPlace: undefined };
+  const doomed = await run(keepsAll, { ...inSpace, prompt: "Play the tuba." });
+  const [keptLog, log] = [earlier, doomed].map(({ report }) => report.runs[0]!.logPath!) as [string, string];
+  await expect.poll(() => readFileSync(log, "utf8")).toContain("tuba");
+  const transcripts = join(privateFoldersOf(stint.platform.home, spaceId).home, "transcripts");
+  const busy = await start(keepsAll, { ...inSpace, prompt: "Wait." });
+  await expect.poll(() => readFileSync(transcripts, "utf8")).toContain("Wait.");
 
-    const purging = purge(doomed.runId);
+  const purging = purge(doomed.runId);
 
-    await expect.poll(() => existsSync(log)).toBe(false);
-    expect(readFileSync(transcripts, "utf8")).toContain("Wait.");
-    writeFileSync(earlier.path("go"), "");
-    expect(await busy.ending()).toMatchObject({ status: "completed" });
-    expect(await purging).toMatchObject({ isFinished: true, laterRunIds: [busy.runId] });
-    expect([existsSync(transcripts), existsSync(keptLog)]).toEqual([false, true]);
-    await purge(busy.runId);
-    await expect.poll(() => placesWith("tuba")).toEqual([]);
-  },
-);
+  await expect.poll(() => existsSync(log)).toBe(false);
+  expect(readFileSync(transcripts, "utf8")).toContain("Wait.");
+  writeFileSync(earlier.path("go"), "");
+  expect(await busy.ending()).toMatchObject({ status: "completed" });
+  expect(await purging).toMatchObject({ isFinished: true, laterRunIds: [busy.runId] });
+  expect([existsSync(transcripts), existsSync(keptLog)]).toEqual([false, true]);
+  await purge(busy.runId);
+  await expect.poll(() => placesWith("tuba")).toEqual([]);
+});
 
-test("a ticket loses its run's summary, and keeps its own words", SLOW, async () => {
+test("a ticket loses its run's summary, and keeps its own words", async () => {
   const [word, workspace] = ["zeppelin", newId("ws")];
   const model = await scripted([`Built a ${word}.`]);
   await stint.configure(workspace, { agents: { coder: { model: "anthropic/claude-sonnet-4-5" } } }, repository());
@@ -302,7 +297,7 @@ test("a ticket loses its run's summary, and keeps its own words", SLOW, async ()
   expect(await ticket()).toEqual({ ...before, summary: "[purged]" });
 });
 
-test("a purge waits for a backup, and goes on in the store that is restored from it", SLOW, async () => {
+test("a purge waits for a backup, and goes on in the store that is restored from it", async () => {
   const { workspace, spaceId, runId } = await stint.run(["A quokka."]);
   await expect.poll(() => messagesIn(spaceId)).toHaveLength(2);
   const backup = await connectNats(stint.nats.url, silentLog);
@@ -348,7 +343,7 @@ test("a purge that is cut short leaves the start of a history, with its first ca
   expect(await causes()).toEqual(["all from first"]);
 });
 
-test("a run in a long back-off wakes in the store that is restored", SLOW, async () => {
+test("a run in a long back-off wakes in the store that is restored", async () => {
   const source = await new TestStint().open();
   onTestFinished(() => source.close());
   const { spaceId, workspace, model } = await source.start([{ status: 429, headers: { "retry-after": "8" } }, "Woke."]);
@@ -372,7 +367,7 @@ test("a run in a long back-off wakes in the store that is restored", SLOW, async
     .toMatchObject({ recent: [{}, { text: "Woke." }] });
 });
 
-test("retention_days purges only what ended that long ago, and only once it is applied", SLOW, async () => {
+test("retention_days purges only what ended that long ago, and only once it is applied", async () => {
   const { workspace, runId } = await stint.run(["Old."]);
   const held = gate();
   const open = await stint.start(() => held.opened.then(() => "Late."), { workspace });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { describe, expect, test, vi } from "vitest";
-import { AwakeClock } from "../../../infra/async/awake-clock.ts";
+import { describe, expect, test } from "vitest";
 import { probeSandbox } from "../../../infra/sandbox/probe.ts";
+import { hurryAwakeClocks } from "../../support/clock.ts";
 import { isRunning } from "../../support/processes.ts";
 import { call, scripted, useStint } from "../../support/stint.ts";
 import { standInsFor } from "./stand-in.ts";
@@ -94,8 +94,8 @@ describe("endings", () => {
     await started.reaches("run.waiting");
     await started.command("resume");
     await started.reaches("adapter.started", 2);
-    const hurried = vi.spyOn(AwakeClock.prototype, "nowMs").mockImplementation(() => performance.now() * 10_000);
-    const report = await started.ending().finally(() => hurried.mockRestore());
+    hurryAwakeClocks(10_000);
+    const report = await started.ending();
 
     expect(report).toMatchObject({ status: "error", errorFamily: "silentRun" });
     expect(isRunning(report.runs[0]!.pid!)).toBe(false);

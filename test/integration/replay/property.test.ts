@@ -101,4 +101,4 @@ test("every replayed request is the one that the server got, through pruning, st
   expect(compared).toBeGreaterThan(80);
   const wanted = ["pruned", "summarised", "steered", "recovered", "restarted", "failed", "finale"];
   expect([...decided]).toEqual(expect.arrayContaining(wanted));
-}, 90_000);
+});

@@ -94,7 +94,7 @@ test("a timeline that was read while the run went on ends up like one that is re
   expect(await timelineOf(runId)).toEqual({ ...JSON.parse(stdout), hasMore: false });
   for (const turn of [99, 100, 101])
     expect((await requestOf(runId, turn)).messages).toHaveLength(model.requests[turn - 1]!.messages.length);
-}, 60_000);
+});
 
 test("a request stays as it was sent after AGENTS.md and the settings have changed", async () => {
   const folder = repository({ "AGENTS.md": "Use tabs." });

@@ -1,5 +1,5 @@
-import { expect, test, vi } from "vitest";
-import { AwakeClock } from "../../../infra/async/awake-clock.ts";
+import { expect, test } from "vitest";
+import { hurryAwakeClocks } from "../../support/clock.ts";
 import type { ScriptedReply } from "../../support/scripted-model.ts";
 import { bash, call, scripted, useStint } from "../../support/stint.ts";
 
@@ -98,12 +98,9 @@ test("a loop is steered and shows as looping, and the run goes on", async () => 
   expect(report).toMatchObject({ status: "completed", liveness: "completed" });
 });
 
-test("the watchdog ends a silent model call, and leaves a quiet command inside its time-out alone", async ({
-  onTestFinished,
-}) => {
+test("the watchdog ends a silent model call, and leaves a quiet command inside its time-out alone", async () => {
   // A minute passes in every tenth of a second.
-  const clock = vi.spyOn(AwakeClock.prototype, "nowMs").mockImplementation(() => performance.now() * 600);
-  onTestFinished(() => clock.mockRestore());
+  hurryAwakeClocks(600);
   const script = [
     call("bash", { command: "sleep 4; echo built", timeout_seconds: 86_400 }),
     { fault: "keepAlive" } as const,

@@ -165,5 +165,5 @@ describe("with the worker in a process of its own", () => {
     const results = model.requests.at(-1)!.messages.filter(({ role }) => role === "tool");
     expect(results.map(({ text }) => text.split("\n")[1])).toEqual(["Did a", "Did b", "Did c"]);
     expect(read(folder, "done.txt").trim().split("\n").sort()).toEqual(["a", "b", "c"]);
-  }, 60_000);
+  });
 });

@@ -32,7 +32,6 @@ export async function startNatsCluster(): Promise<NatsCluster> {
       nodes.push(await startNats({ config: { server_name: `node-${index}`, jetstream, cluster } }));
     }
     await untilAnswered(url(), (manager) => manager.streams.add({ name: "READY", num_replicas: 3 }));
-    await untilAnswered(url(), (manager) => manager.streams.delete("READY"), 5000);
   } catch (error) {
     await stop();
     throw error;
@@ -49,11 +48,11 @@ export async function startNatsCluster(): Promise<NatsCluster> {
 }
 
 /** During an election a cluster refuses requests, or leaves them unanswered. */
-async function untilAnswered<T>(url: string, ask: (manager: JetStreamManager) => Promise<T>, timeout = 1000) {
+async function untilAnswered<T>(url: string, ask: (manager: JetStreamManager) => Promise<T>) {
   const deadline = Date.now() + 30_000;
   const connection = await connectNats(url, silentLog);
   try {
-    const manager = await jetstreamManager(connection, { checkAPI: false, timeout });
+    const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 1000 });
     for (;;) {
       try {
         return await ask(manager);
