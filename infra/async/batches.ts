@@ -5,7 +5,7 @@ export async function* inBatches<Item>(source: AsyncIterable<Item>, maxSize: num
   const buffer = Readable.from(source, { highWaterMark: maxSize });
   for await (const first of buffer) {
     const batch = [first as Item];
-    while (buffer.readableLength > 0) batch.push(buffer.read() as Item);
+    while (buffer.readableLength > 0 && batch.length < maxSize) batch.push(buffer.read() as Item);
     yield batch;
   }
 }

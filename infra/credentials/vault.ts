@@ -1,7 +1,8 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { JetStreamApiCodes, JetStreamApiError } from "@nats-io/jetstream";
-import type { KV } from "@nats-io/kv";
+import type { KV, KvEntry } from "@nats-io/kv";
 import { StintError } from "../../schemas/errors.ts";
+import { SharedReads } from "../async/shared-reads.ts";
 
 const CIPHER = "aes-256-gcm";
 const FORMAT = 1;
@@ -41,6 +42,7 @@ export class WrongSecretKey extends StintError {
 export class Vault {
   readonly #bucket: KV;
   readonly #key: Buffer;
+  readonly #reads = new SharedReads<KvEntry | null>();
 
   constructor(bucket: KV, key: Buffer) {
     this.#bucket = bucket;
@@ -48,7 +50,7 @@ export class Vault {
   }
 
   async get(name: string): Promise<{ value: unknown; revision: number } | undefined> {
-    const entry = await this.#bucket.get(name);
+    const entry = await this.#reads.of(name, () => this.#bucket.get(name));
     return entry?.operation === "PUT" ? { value: this.#open(name, entry.value), revision: entry.revision } : undefined;
   }
 

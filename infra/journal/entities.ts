@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Origin } from "../../schemas/commit.ts";
 import type { Entity, EntityKind, NewEvent } from "../../schemas/events/entities.ts";
 import { Lanes } from "../async/lanes.ts";
+import { SharedReads } from "../async/shared-reads.ts";
 import { stamp } from "./commit.ts";
 import { catchUp, type Folded } from "./folded.ts";
 import type { Journal } from "./journal.ts";
@@ -9,23 +10,20 @@ import type { Snapshots } from "./snapshots.ts";
 
 const CACHED_PER_ENTITY_KIND = 1000;
 
-interface Memory {
-  caches: Map<object, LRUCache<string, Folded<unknown>>>;
+/** What is known of the entities of one fold, by id. */
+interface Known<State> {
+  cache: LRUCache<string, Folded<State>>;
   lanes: Lanes;
-  waitingLoads: Map<string, { entity: object; state: Promise<unknown> }>;
+  loads: SharedReads<State>;
 }
 
 /** Fold, decide, append: how everyone but a run's owner reads and changes an entity. */
 export class Entities {
   readonly #journal: Journal;
   readonly #snapshots: Snapshots;
-  readonly #memory: Memory;
+  readonly #memory: Map<object, Known<unknown>>;
 
-  constructor(
-    journal: Journal,
-    snapshots: Snapshots,
-    memory: Memory = { caches: new Map(), lanes: new Lanes(), waitingLoads: new Map() },
-  ) {
+  constructor(journal: Journal, snapshots: Snapshots, memory = new Map<object, Known<unknown>>()) {
     this.#memory = memory;
     this.#journal = journal;
     this.#snapshots = snapshots;
@@ -38,18 +36,18 @@ export class Entities {
 
   /** The entity's state now. One that does not exist has its initial state. */
   load<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<State> {
-    // Callers can share a read that has not begun. One that has might miss what they have just written.
-    const key = `${entity.kind}.${id}`;
-    const waiting = this.#memory.waitingLoads.get(key);
-    if (waiting?.entity === entity) return waiting.state as Promise<State>;
-    let hasBegun = false;
-    const state = this.#memory.lanes.run(key, async () => {
-      hasBegun = true;
-      this.#memory.waitingLoads.delete(key);
-      return (await this.#refresh(entity, id)).state;
-    });
-    if (!hasBegun) this.#memory.waitingLoads.set(key, { entity, state });
-    return state;
+    return this.#knownOf(entity).loads.of(id, async () => (await this.#refresh(entity, id)).state);
+  }
+
+  /** A state that includes the event, for a reaction to it. That takes no read when this process has just stored it. */
+  async loadSince<Kind extends EntityKind, State>(
+    entity: Entity<Kind, State>,
+    id: string,
+    eventId?: string,
+  ): Promise<State> {
+    const known = this.#knownOf(entity).cache.get(id);
+    const commit = known && this.#journal.ownCommit({ kind: entity.kind, id }, known.seq);
+    return known && commit?.events.some((event) => event.id === eventId) ? known.state : this.load(entity, id);
   }
 
   /**
@@ -62,15 +60,14 @@ export class Entities {
     origin: Origin,
     decide: (state: State) => NewEvent<Kind>[],
   ): Promise<State> {
-    const remembered = (): Folded<State> =>
-      this.#cacheOf(entity).get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
-    const key = `${entity.kind}.${id}`;
+    const { cache, lanes } = this.#knownOf(entity);
+    const remembered = (): Folded<State> => cache.get(id) ?? { state: entity.initial, seq: 0, commits: 0 };
     // Most updates of a much-used entity change nothing. They share a read instead of queueing for one each.
-    if (this.#memory.lanes.isBusy(key) && decideOrPass(decide, remembered().state).length === 0) {
+    if (lanes.isBusy(id) && decideOrPass(decide, remembered().state).length === 0) {
       const state = await this.load(entity, id);
       if (decide(state).length === 0) return state;
     }
-    return this.#memory.lanes.run(key, async () => {
+    return lanes.run(id, async () => {
       // The first try saves a read: the append itself shows whether what is remembered was current.
       let known = remembered();
       let events = decideOrPass(decide, known.state);
@@ -90,7 +87,7 @@ export class Entities {
   }
 
   async #refresh<Kind extends EntityKind, State>(entity: Entity<Kind, State>, id: string): Promise<Folded<State>> {
-    const known = this.#cacheOf(entity).get(id) ?? (await this.#snapshots.load(entity, id));
+    const known = this.#knownOf(entity).cache.get(id) ?? (await this.#snapshots.load(entity, id));
     return this.#remember(entity, id, known, await catchUp(this.#journal, entity, id, known));
   }
 
@@ -100,15 +97,18 @@ export class Entities {
     before: Folded<State>,
     after: Folded<State>,
   ): Folded<State> {
-    this.#cacheOf(entity).set(id, after);
+    this.#knownOf(entity).cache.set(id, after);
     this.#snapshots.saveIfDue(entity, id, before, after);
     return after;
   }
 
-  #cacheOf<Kind extends EntityKind, State>(entity: Entity<Kind, State>): LRUCache<string, Folded<State>> {
-    const cache = this.#memory.caches.get(entity) ?? new LRUCache({ max: CACHED_PER_ENTITY_KIND });
-    this.#memory.caches.set(entity, cache);
-    return cache as LRUCache<string, Folded<State>>;
+  #knownOf<Kind extends EntityKind, State>(entity: Entity<Kind, State>): Known<State> {
+    if (!this.#memory.has(entity)) {
+      const lanes = new Lanes();
+      const cache = new LRUCache<string, Folded<unknown>>({ max: CACHED_PER_ENTITY_KIND });
+      this.#memory.set(entity, { cache, lanes, loads: new SharedReads(lanes) });
+    }
+    return this.#memory.get(entity) as Known<State>;
   }
 }
 

@@ -144,6 +144,11 @@ export class Journal {
     }
   }
 
+  /** The entity's commit at `seq`, if this process stored it and still remembers it. */
+  ownCommit(entity: EntityRef, seq: number): Commit | undefined {
+    return this.own[this.#addressOf(entity).partition]?.at(seq);
+  }
+
   /** Undefined for an entity with no commit. */
   async workspaceOf(entity: EntityRef): Promise<string | undefined> {
     const last = await this.#last(this.#addressOf(entity));

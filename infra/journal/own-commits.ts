@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { endOfTick } from "../async/end-of-tick.ts";
 import type { Commit } from "./commit.ts";
 
 const KEPT_BYTES = 4 * 1024 * 1024;
@@ -19,9 +20,9 @@ export class OwnCommits {
     return this.#bySeq.peek(seq);
   }
 
-  /** The commits that follow `afterSeq` without a gap. Waits a little for the first, unless another process wrote it. */
+  /** The commits that follow `afterSeq` without a gap. Waits a little for the first burst, unless another process wrote it. */
   async after(afterSeq: number, maxCount: number, waitMs: number): Promise<Commit[]> {
-    if (this.#lastSeq <= afterSeq) await this.#added(waitMs);
+    if (this.#lastSeq <= afterSeq) await this.#added(waitMs).then(endOfTick);
     const commits: Commit[] = [];
     for (let next = this.at(afterSeq + 1); next && commits.length < maxCount; next = this.at(next.seq + 1)) {
       commits.push(next);

@@ -10,7 +10,7 @@ import { addressOf, entityAt, entityNamed, nameOf } from "./address.ts";
 import { bodyOf, type Commit, commitOf, parseMessage } from "./commit.ts";
 import type { Journal } from "./journal.ts";
 
-export const MAX_BATCH_COMMITS = 1000;
+const MAX_BATCH_COMMITS = 1000;
 const OWN_IN_A_ROW = 32;
 const LULL_MS = 50;
 
@@ -19,6 +19,8 @@ export interface TailRequest {
   service: string;
   partition: number;
   afterSeq: number;
+  /** In commits. */
+  maxBatch?: number;
   /** Spares the checking of commits in which the reader would find nothing. */
   wants(kind: string, type: string, publishSteps: boolean): boolean;
 }
@@ -64,8 +66,9 @@ export async function* tailJournal(
 
 /** Reads from NATS, until it is clear that this process writes all that comes. */
 async function* readStored(around: Surroundings, request: TailRequest, signal: AbortSignal): AsyncGenerator<TailBatch> {
-  const from = { stream: journalStream(request.partition), afterSeq: request.afterSeq };
-  const own = around.journal.own[request.partition];
+  const { partition, afterSeq, maxBatch = MAX_BATCH_COMMITS } = request;
+  const from = { stream: journalStream(partition), afterSeq };
+  const own = around.journal.own[partition];
   // The buffer reads ahead, so leaving the loop would otherwise wait for the next commit.
   const reading = new AbortController();
   const stop = (): void => reading.abort();
@@ -73,7 +76,7 @@ async function* readStored(around: Surroundings, request: TailRequest, signal: A
   try {
     if (signal.aborted) return;
     let ownInARow = 0;
-    for await (const messages of inBatches(followStream(around.store, from, reading.signal), MAX_BATCH_COMMITS)) {
+    for await (const messages of inBatches(followStream(around.store, from, reading.signal), maxBatch)) {
       const batch: TailBatch = { commits: [], lastSeq: 0, size: messages.length };
       for (const message of messages) {
         const known = own?.at(message.seq);
@@ -97,8 +100,9 @@ async function* readOwn(
   request: TailRequest,
   signal: AbortSignal,
 ): AsyncGenerator<TailBatch> {
+  const { partition, maxBatch = MAX_BATCH_COMMITS } = request;
   for (let lastSeq = request.afterSeq; !signal.aborted;) {
-    const all = (await journal.own[request.partition]?.after(lastSeq, MAX_BATCH_COMMITS, LULL_MS)) ?? [];
+    const all = (await journal.own[partition]?.after(lastSeq, maxBatch, LULL_MS)) ?? [];
     if (all.length === 0) return;
     lastSeq += all.length;
     yield { commits: all.filter((commit) => isWanted(request, commit)), lastSeq, size: all.length };

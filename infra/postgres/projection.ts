@@ -1,20 +1,24 @@
+import { setMaxListeners } from "node:events";
 import { sql, type Transaction } from "kysely";
 import pg from "pg";
-import { messageOf, StintError } from "../../schemas/errors.ts";
+import { messageOf } from "../../schemas/errors.ts";
+import { gathering } from "../async/gather.ts";
 import { Lanes } from "../async/lanes.ts";
-import { Pace } from "../async/pace.ts";
 import { pause } from "../async/pause.ts";
 import { keepRunning, type Service } from "../async/service.ts";
 import type { Commit } from "../journal/commit.ts";
-import { deliveryOf, MAX_BATCH_COMMITS, type TailBatch, tailJournal, type TailRequest } from "../journal/tail.ts";
+import { deliveryOf, type TailBatch, tailJournal, type TailRequest } from "../journal/tail.ts";
 import { partitionsOf } from "../nats/store.ts";
 import type { Platform } from "../platform.ts";
+import { addCheckpoints, moveCheckpoints, type Positions, readCheckpoints } from "./checkpoints.ts";
 import { isPostgresOutage } from "./connect.ts";
 import { migrate, recreateTables } from "./migrations.ts";
-import type { Database, Tables } from "./tables.ts";
+import type { Tables } from "./tables.ts";
 
-/** Lets commits gather, so that a busy journal costs one transaction in this time, over all partitions. */
-const GATHER_MS = 40;
+/** The rest after a transaction. The busier the journal, the more commits gather for the next. */
+const REST_MS = { perCommit: 1, most: 200 };
+/** Postgres takes 65,535 values in one statement. */
+const MAX_TRANSACTION_COMMITS = 2000;
 const WATCH_INTERVAL_MS = 1000;
 const OUTAGE_DELAY_MS = 250;
 /** SQLSTATEs for a row that is touched twice, holds a bad value, breaks a constraint or is too large. */
@@ -43,41 +47,34 @@ export function startProjections(name: string, platform: Platform, projections: 
   });
 }
 
-export async function readCheckpoints(db: Database, reader: string, storeId: string): Promise<Map<number, number>> {
-  const rows = await db.selectFrom("stint_checkpoints").selectAll().where("reader", "=", reader).execute();
-  if (rows.some((row) => row.store_id !== storeId)) {
-    const message = "This database holds the read models of another NATS store. Use another, or run stint rebuild.";
-    throw new StintError("conflict", "database_of_another_store", message);
-  }
-  return new Map(rows.map(({ partition, seq }) => [partition, seq]));
-}
+type PartitionBatch = TailBatch & { partition: number };
 
 /** Reads on from the stored checkpoints for as long as nobody else moves them: another copy, or a rebuild. */
 class Round {
   readonly #name: string;
   readonly #platform: Platform;
   readonly #projections: Projection[];
+  /** Each partition's share of a transaction. */
+  readonly #maxBatch: number;
   readonly #over = new AbortController();
-  /** One transaction at a time, since two partitions can touch the same rows. */
   readonly #turns = new Lanes();
-  readonly #pace = new Pace(GATHER_MS);
-  #positions = new Map<number, number>();
+  /** One transaction serves all partitions. */
+  readonly #storeTogether = gathering<PartitionBatch, boolean>((batches) => this.#storeAndRest(batches));
+  #positions: Positions = new Map();
 
   constructor(name: string, platform: Platform, projections: Projection[]) {
     this.#name = name;
     this.#platform = platform;
     this.#projections = projections;
+    this.#maxBatch = Math.ceil(MAX_TRANSACTION_COMMITS / platform.store.partitions);
+    setMaxListeners(0, this.#over.signal);
   }
 
   async run(stopping: AbortSignal): Promise<void> {
     const { database, store } = this.#platform;
     const partitions = partitionsOf(store);
     await migrate(database);
-    await database
-      .insertInto("stint_checkpoints")
-      .values(partitions.map((partition) => ({ reader: this.#name, partition, store_id: store.id, seq: 0 })))
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+    await addCheckpoints(database, this.#name, store.id, partitions);
     this.#positions = await readCheckpoints(database, this.#name, store.id);
 
     const end = (): void => this.#over.abort();
@@ -92,27 +89,36 @@ class Round {
   async #follow(partition: number): Promise<void> {
     const { signal } = this.#over;
     const wants: TailRequest["wants"] = (...event) => this.#projections.some((each) => each.wants(...event));
-    const request = { service: this.#name, partition, afterSeq: this.#positions.get(partition) ?? 0, wants };
+    const afterSeq = this.#positions.get(partition) ?? 0;
+    const request = { service: this.#name, partition, afterSeq, wants, maxBatch: this.#maxBatch };
     for await (const batch of tailJournal(this.#platform, request, signal)) {
-      if (signal.aborted || !(await this.#turns.run("", () => this.#store(partition, batch)))) return;
-      for (const projection of this.#projections) projection.onStored?.(batch.commits);
-      if (batch.size < MAX_BATCH_COMMITS / 2) await this.#pace.nextRound(signal);
+      if (!(await this.#storeTogether("", { partition, ...batch }))) return;
     }
   }
 
+  async #storeAndRest(batches: PartitionBatch[]): Promise<boolean> {
+    const { signal } = this.#over;
+    const commits = batches.flatMap((batch) => batch.commits);
+    if (signal.aborted || !(await this.#turns.run("", () => this.#store(batches, commits)))) return false;
+    for (const projection of this.#projections) projection.onStored?.(commits);
+    const isBehind = batches.some(({ size }) => size >= this.#maxBatch);
+    const count = batches.reduce((sum, { size }) => sum + size, 0);
+    if (!isBehind) await pause(Math.min(REST_MS.perCommit * count, REST_MS.most), signal);
+    return true;
+  }
+
   /** Compares and sets the checkpoint in the same transaction as the rows, so no commit is applied twice. */
-  async #store(partition: number, { commits, lastSeq }: TailBatch): Promise<boolean> {
+  async #store(batches: PartitionBatch[], commits: Commit[]): Promise<boolean> {
+    const reached = new Map([
+      ...this.#positions,
+      ...batches.map(({ partition, lastSeq }) => [partition, lastSeq] as const),
+    ]);
     const stored = await this.#platform.database.transaction().execute(async (transaction) => {
-      const { numUpdatedRows } = await transaction
-        .updateTable("stint_checkpoints")
-        .set({ seq: lastSeq })
-        .where((where) => where.and({ reader: this.#name, partition, seq: this.#positions.get(partition) ?? 0 }))
-        .executeTakeFirst();
-      if (numUpdatedRows === 0n) return false;
+      if (!(await moveCheckpoints(transaction, this.#name, this.#positions, reached))) return false;
       await this.#applyOrPark(transaction, commits);
       return true;
     });
-    if (stored) this.#positions.set(partition, lastSeq);
+    if (stored) this.#positions = reached;
     // Another copy is at work. Standing back spares both the contention.
     else await pause(WATCH_INTERVAL_MS, this.#over.signal);
     return stored;

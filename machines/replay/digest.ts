@@ -4,13 +4,17 @@ import type { Message, ModelRequest, ReplyPart } from "../../schemas/conversatio
 const PART_CHARS = 8;
 
 /** Journals hold these digests, so what goes into them can never change. Hence lists, which no key order affects. */
-function digestOf(value: unknown): string {
-  return hash("sha256", JSON.stringify(value), "base64url");
+function digestOf(values: unknown[]): string {
+  let text = "";
+  // Quoting a long text would cost more than hashing it.
+  for (const value of values)
+    text += typeof value === "string" ? `"${value.length}:${value}` : `${JSON.stringify(value)},`;
+  return hash("sha256", text, "base64url");
 }
 
 function contentOf(message: Message): unknown[] {
   if (message.role === "user") return [message.role, message.text];
-  if (message.role === "assistant") return [message.role, message.model, message.parts.map(contentOfPart)];
+  if (message.role === "assistant") return [message.role, message.model, ...message.parts.flatMap(contentOfPart)];
   const { role, callId, name, output, isError, attachments = [] } = message;
   return [role, callId, name, output, isError, attachments.map((each) => [each.name, each.mediaType, each.blob])];
 }
@@ -35,13 +39,14 @@ export class RequestDigests {
     const last = this.#last;
     if (last?.system !== system || last.tools !== tools || last.model !== model || last.toolChoice !== toolChoice) {
       const definitions = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
-      this.#frame = [[model, toolChoice], system, definitions].map((part) => brief(digestOf(part))).join(".");
+      this.#frame = [[model, toolChoice], [system], definitions].map((part) => brief(digestOf(part))).join(".");
     }
     const earlier = last?.messages ?? [];
     let shared = 0;
     while (shared < earlier.length && earlier[shared] === messages[shared]) shared++;
     this.#chain.length = this.#shared = shared;
-    for (const message of messages.slice(shared)) this.#chain.push(digestOf([this.#chain.at(-1), contentOf(message)]));
+    for (const message of messages.slice(shared))
+      this.#chain.push(digestOf([this.#chain.at(-1), ...contentOf(message)]));
     this.#last = request;
     return `${this.#frame}.${messages.length}.${brief(this.#chain.at(-1) ?? "")}`;
   }

@@ -1,7 +1,7 @@
-import { setup, type SnapshotFrom } from "xstate";
+import { assign, setup, type SnapshotFrom } from "xstate";
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunEvent } from "../../schemas/events/run.ts";
-import { assignQuickly, foldOf } from "../fold/fold.ts";
+import { quickFoldOf } from "../fold/quick-fold.ts";
 import { emptyContext, type RunContext } from "./context.ts";
 import { openPushes } from "./held-pushes.ts";
 import { changesFor } from "./updates.ts";
@@ -30,7 +30,7 @@ const aroundModelCall = { "model.failed": note, "context.pruned": note, "context
 /** A run's life. Its state is the fold of its journal, and `nextStep` reads from it what the worker does next. */
 export const runMachine = setup({
   types: { context: {} as RunContext, events: {} as RunEvent },
-  actions: { note: assignQuickly<RunContext, RunEvent>(changesFor) },
+  actions: { note: assign(({ context, event }) => changesFor(context, event)) },
   guards: {
     isQueued: ({ event }) => "queued" in event.data && event.data.queued,
     isNewCommand: ({ context, event }) =>
@@ -162,7 +162,7 @@ function isOpenCall({ openCalls }: RunContext, { data }: RunEvent): boolean {
 
 export type Run = SnapshotFrom<typeof runMachine>;
 
-export const runEntity: Entity<"run", Run> = { kind: "run", ...foldOf(runMachine) };
+export const runEntity: Entity<"run", Run> = { kind: "run", ...quickFoldOf(runMachine, changesFor) };
 
 type OpenValue = Extract<Run["value"], { open: unknown }>["open"];
 export type Activity = Extract<OpenValue, { running: unknown }>["running"];

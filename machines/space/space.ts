@@ -115,7 +115,9 @@ function opened(space: Space, order: WorkOrder): Space {
   const { id, name } = order.agent;
   const work = { order, previousRunId: space.lastRunIds[id], steering: [], chains: [order.runId], closed: [] };
   if (order.terms.shell) return withWork(space, work);
-  return merged(withWork(withMember(space, { kind: "agent", name }), work), { defaultAgent: space.defaultAgent ?? name });
+  return merged(withWork(withMember(space, { kind: "agent", name }), work), {
+    defaultAgent: space.defaultAgent ?? name,
+  });
 }
 
 function closed(space: Space, closing: Extract<NewSpaceEvent, { type: "work.closed" }>["data"]): Space {

@@ -40,7 +40,7 @@ export async function tendSpace(platform: Platform, spaceId: string, cause: Orig
 async function resolveAsks(platform: Platform, spaceId: string, origin: Origin): Promise<Space> {
   const { entities } = platform;
   const { workspace } = origin;
-  let space = await entities.load(spaceEntity, spaceId);
+  let space = await entities.loadSince(spaceEntity, spaceId, origin.causationId);
   for (const ask of space.asks) {
     const { settings } = await entities.load(workspaceEntity, workspace);
     const order = await resolveOrRefuse(platform, { workspace, settings, ask, mode: space.mode });

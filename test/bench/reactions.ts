@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { becomesTrueWithin, pause } from "../../infra/async/pause.ts";
 import { journalEnds } from "../../infra/nats/lag.ts";
-import { readCheckpoints } from "../../infra/postgres/projection.ts";
+import { readCheckpoints } from "../../infra/postgres/checkpoints.ts";
 import { eventSubject } from "../../schemas/events/public.ts";
 import { removeFolder, temporaryFolder } from "../support/servers/test-server.ts";
 import { built } from "./built.ts";

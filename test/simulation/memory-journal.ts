@@ -26,7 +26,7 @@ export class MemoryJournal {
     return (this.#byEntity.get(nameOf(entity)) ?? []) as unknown as Stored<Kind>[];
   }
 
-  connect(host: Host): Pick<Journal, "append" | "send" | "nudge" | "onNudge" | "read"> {
+  connect(host: Host): Pick<Journal, "append" | "send" | "nudge" | "onNudge" | "read" | "ownCommit"> {
     const request = <Result>(effect: () => Result) => this.#scheduler.request(host, effect);
     const happens = (odds: number) => this.#scheduler.random.between(0, 1) < odds;
     const nudge = (entity: EntityRef) => {
@@ -37,6 +37,7 @@ export class MemoryJournal {
     return {
       nudge,
       onNudge: () => () => {},
+      ownCommit: (_entity, seq) => (this.commits[seq - 1]?.writer === host ? this.commits[seq - 1] : undefined),
       append: (entity, origin, events, afterSeq) =>
         request(() =>
           (this.of(entity).at(-1)?.seq ?? 0) === afterSeq ? this.#store(host, entity, origin, events) : undefined,

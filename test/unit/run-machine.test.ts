@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { getShortestPaths, getStateNodes } from "xstate/graph";
 import { stamp } from "../../infra/journal/commit.ts";
+import { foldOf } from "../../machines/fold/fold.ts";
 import { advise } from "../../machines/run/advice.ts";
 import { modelFailed } from "../../machines/run/backoff.ts";
 import { requested, restart } from "../../machines/run/continuation.ts";
 import { end, endWithContinuation } from "../../machines/run/ending.ts";
-import { phaseOf, type Run, runMachine } from "../../machines/run/machine.ts";
+import { phaseOf, type Run, runEntity, runMachine } from "../../machines/run/machine.ts";
 import { nextStep } from "../../machines/run/next-step.ts";
 import { type RunState, runStateEntity } from "../../machines/run/state.ts";
 import { nextWhileUnowned } from "../../machines/run/unowned.ts";
@@ -73,6 +74,13 @@ const paths = getShortestPaths(runMachine, {
 const fold = (events: NewRunEvent[], from = runStateEntity.initial) =>
   stamp("run", events).reduce(runStateEntity.evolve, from);
 
+const essenceOf = ({ value, status, context, historyValue }: Run) => ({
+  value,
+  status,
+  context,
+  history: Object.values(historyValue).flatMap((nodes) => nodes.map(({ id }) => id)),
+});
+
 /** Does for a run what the dispatcher and a worker would, with a model that answers at once. */
 function driveToEnd(state: RunState, stepsLeft = 20): RunState {
   const { run } = state;
@@ -108,6 +116,18 @@ describe.each(paths)("$name", ({ name, value, history }) => {
 
   test("is what its history folds to", () => {
     expect(state.run.value).toEqual(value);
+  });
+
+  test("is left by the quick fold as by XState itself, over any three events", () => {
+    const plain = foldOf(runMachine);
+    const compare = (run: Run, depth: number) => {
+      for (const event of depth > 0 ? eventsFor(run) : []) {
+        const [quick, expected] = [runEntity.evolve(run, event), plain.evolve(run, event)];
+        expect(essenceOf(quick)).toEqual(essenceOf(expected));
+        if (quick !== run) compare(quick, depth - 1);
+      }
+    };
+    compare(state.run, 3);
   });
 
   test("leads to one ending, which nothing replaces", () => {

@@ -1,8 +1,8 @@
 import { becomesTrueWithin } from "../../../../infra/async/pause.ts";
 import { journalEnds } from "../../../../infra/nats/lag.ts";
 import type { Platform } from "../../../../infra/platform.ts";
+import { readCheckpoints } from "../../../../infra/postgres/checkpoints.ts";
 import { isPostgresOutage } from "../../../../infra/postgres/connect.ts";
-import { readCheckpoints } from "../../../../infra/postgres/projection.ts";
 import type { Database } from "../../../../infra/postgres/tables.ts";
 import type { Progress } from "../../../../schemas/api/server.ts";
 import { messageOf, StintError } from "../../../../schemas/errors.ts";
