@@ -1,6 +1,7 @@
 // PGlite as a server. It keeps its data, and listens, in the current folder.
 import { existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
 import { PGlite, protocol } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { messageOf } from "../../schemas/errors.ts";
@@ -55,6 +56,8 @@ function syncBeforeRollback(db: PGlite): void {
   };
 }
 
+// By default V8 optimises so much of Postgres that it doubles the time to start. This leaves it the hottest parts.
+setFlagsFromString("--wasm-tiering-budget=1000000000");
 const db = await open();
 endOnPanic(db);
 syncBeforeRollback(db);

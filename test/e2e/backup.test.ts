@@ -19,6 +19,7 @@ test(
     const nats = await startNats();
     onTestFinished(() => nats.stop());
     const [first, second] = [await newCli(), await newCli({ STINT_NATS_URL: nats.url })];
+    await first.seed();
     const git = (...args: string[]) =>
       execaSync("git", ["-c", "user.name=A", "-c", "user.email=a@example.com", ...args], { cwd: first.cwd });
     git("init");

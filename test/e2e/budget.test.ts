@@ -7,7 +7,7 @@ import { startSink } from "../support/sink.ts";
 import { scripted } from "../support/stint.ts";
 import { soon } from "../support/waiting.ts";
 
-const cli = useCli();
+const cli = useCli({ seeded: true });
 
 test("a team caps an agent, hears of it on its webhook, and raises the cap", async () => {
   const sink = await startSink();

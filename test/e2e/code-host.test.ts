@@ -6,7 +6,7 @@ import { bash, call, scripted } from "../support/stint.ts";
 import { soon } from "../support/waiting.ts";
 
 useTemporaryFolders();
-const cli = useCli();
+const cli = useCli({ seeded: true });
 
 test("a killed server's tokens are revoked, and its held push is approved once and goes through", async () => {
   const github = await startGitHub();

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { useCli } from "../support/cli.ts";
 import { neverStops, scripted } from "../support/stint.ts";
 
-const cli = useCli();
+const cli = useCli({ seeded: true });
 
 test("the example consumer receives run.restarted and AgentRunCompleted through stint env", async () => {
   const model = await scripted(neverStops);

@@ -1,15 +1,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { beforeAll, expect, test } from "vitest";
-import { openHome } from "../../infra/home.ts";
+import { expect, test } from "vitest";
 import { useCli } from "../support/cli.ts";
 import type { Script } from "../support/scripted-model.ts";
-import { seedPglite } from "../support/servers.ts";
 import { bash, gate, neverStops, scripted } from "../support/stint.ts";
 
-const cli = useCli();
-beforeAll(() => seedPglite(openHome(cli.env.STINT_HOME).servers));
+const cli = useCli({ seeded: true });
 
 async function start(script: Script, args: string[], options: { input?: string; cwd?: string } = {}) {
   const model = await scripted(script);

@@ -7,7 +7,7 @@ import { openHome } from "../../infra/home.ts";
 import { registerApi, registeredApis } from "../../infra/local/api-registry.ts";
 import { TestCli } from "../support/cli.ts";
 import { onLoopback } from "../support/loopback.ts";
-import { seedPglite, startNats, startPostgres } from "../support/servers.ts";
+import { startNats, startPostgres } from "../support/servers.ts";
 import { localProcesses, processes } from "../support/servers/local-home.ts";
 import { gate, scripted } from "../support/stint.ts";
 
@@ -53,7 +53,7 @@ const living = (pids: (number | undefined)[]) => processes().filter(({ pid }) =>
 
 test("racing commands start one background server, beside a taken port, and down ends all of it", async () => {
   const { cli, home } = await newCli();
-  await seedPglite(home.servers);
+  await cli.seed();
   // If this fails, something else has taken the port.
   const taken = await onLoopback(createServer(), DEFAULT_PORT).catch(() => undefined);
 

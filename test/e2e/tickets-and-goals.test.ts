@@ -1,14 +1,11 @@
-import { beforeAll, expect, test } from "vitest";
-import { openHome } from "../../infra/home.ts";
+import { expect, test } from "vitest";
 import { RunReport } from "../../schemas/api/runs.ts";
 import { useCli } from "../support/cli.ts";
 import { read, repository, useTemporaryFolders } from "../support/repositories.ts";
-import { seedPglite } from "../support/servers.ts";
 import { bash, call, scripted } from "../support/stint.ts";
 
-const cli = useCli();
+const cli = useCli({ seeded: true });
 useTemporaryFolders();
-beforeAll(() => seedPglite(openHome(cli.env.STINT_HOME).servers));
 
 test("a ticket fails with a bad key, is retried with a good one, and its work is applied", async () => {
   const cwd = repository({ "a.txt": "old\n" });

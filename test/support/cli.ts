@@ -3,9 +3,11 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { execa, type Options } from "execa";
 import { afterAll, beforeAll } from "vitest";
+import { openHome } from "../../infra/home.ts";
 import { findNatsServer } from "../../infra/local/nats-binary.ts";
 import { silentLog } from "../../infra/log.ts";
 import { newId } from "../../infra/new-id.ts";
+import { seedPglite } from "./servers/postgres.ts";
 import { removeFolder, temporaryFolder } from "./servers/test-server.ts";
 
 export const cliPath = createRequire(import.meta.url).resolve("#dist/services/edges/cli/main.js");
@@ -13,9 +15,12 @@ export const cliPath = createRequire(import.meta.url).resolve("#dist/services/ed
 type CliOptions = Pick<Options, "cwd" | "input" | "env">;
 
 /** The built CLI with a home of its own and a clean environment, for all the tests of a file. */
-export function useCli() {
+export function useCli({ seeded = false } = {}) {
   const cli = new TestCli();
-  beforeAll(() => cli.open());
+  beforeAll(async () => {
+    await cli.open();
+    if (seeded) await cli.seed();
+  });
   afterAll(() => cli.close());
   return cli;
 }
@@ -37,6 +42,11 @@ export class TestCli {
       ...env,
     };
     return this;
+  }
+
+  /** Spares the embedded database its slow first start. */
+  async seed() {
+    await seedPglite(openHome(this.env.STINT_HOME).servers);
   }
 
   async close() {
