@@ -5,9 +5,7 @@ import type { EntityKind, EntityRef, NewEvent, StoredEvent } from "../../schemas
 import { specOf } from "../../schemas/events/public.ts";
 import type { Blobs } from "../nats/blobs.ts";
 import { nameOf } from "./address.ts";
-
-/** Half of NATS's default message limit, which also has to hold the headers. */
-const MAX_MESSAGE_BYTES = 512 * 1024;
+import { MAX_MESSAGE_BYTES, pack, unpack } from "./pack.ts";
 
 export interface Commit<Kind extends EntityKind = EntityKind> {
   entity: EntityRef<Kind>;
@@ -27,16 +25,16 @@ export function stamp<Kind extends EntityKind>(kind: Kind, events: readonly NewE
 export interface Encoded {
   /** The message. */
   bytes: Uint8Array;
-  /** Of the whole commit, which may be in a blob. */
+  /** Of the whole commit as JSON, which may be in a blob. */
   size: number;
 }
 
 export async function encodeCommit(entity: EntityRef, body: CommitBody, blobs: Blobs): Promise<Encoded> {
-  const bytes = Buffer.from(JSON.stringify(body));
-  if (bytes.length <= MAX_MESSAGE_BYTES) return { bytes, size: bytes.length };
-  const blob = await blobs.put(nameOf(entity), bytes);
+  const json = Buffer.from(JSON.stringify(body));
+  if (json.length <= MAX_MESSAGE_BYTES) return { bytes: pack(json), size: json.length };
+  const blob = await blobs.put(nameOf(entity), json);
   const message: CommitMessage = { v: body.v, id: body.id, after: body.after, blob };
-  return { bytes: Buffer.from(JSON.stringify(message)), size: bytes.length };
+  return { bytes: pack(JSON.stringify(message)), size: json.length };
 }
 
 export async function bodyOf(message: CommitMessage, blobs: Blobs): Promise<CommitBody> {
@@ -44,8 +42,8 @@ export async function bodyOf(message: CommitMessage, blobs: Blobs): Promise<Comm
   return Body.parse(JSON.parse(new TextDecoder().decode(await blobs.get(message.blob))));
 }
 
-export function parseMessage(message: { json(): unknown }): CommitMessage {
-  return compiled(CommitMessage).parse(message.json());
+export function parseMessage(message: { data: Uint8Array }): CommitMessage {
+  return compiled(CommitMessage).parse(JSON.parse(unpack(message.data)));
 }
 
 /** Without `check`, the events must have been stamped by this process. */

@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { becomesTrueWithin, pause } from "../../infra/async/pause.ts";
+import { unpack } from "../../infra/journal/pack.ts";
 import { journalEnds } from "../../infra/nats/lag.ts";
 import { readCheckpoints } from "../../infra/postgres/checkpoints.ts";
 import { eventSubject } from "../../schemas/events/public.ts";
@@ -66,9 +67,13 @@ const { platform } = core;
 let reacting = await startRuntime({ env, only: REACTING });
 
 const waiting = new Map<string, () => void>();
-const listen = (subject: string, heard: (message: any) => void) =>
+const listen = (
+  subject: string,
+  heard: (message: any) => void,
+  decode = (data: Uint8Array) => Buffer.from(data).toString(),
+) =>
   platform.store.connection.subscribe(subject, {
-    callback: (_error, message) => heard(message.string() && message.json()),
+    callback: (_error, message) => heard(JSON.parse(decode(message.data) || "null")),
   });
 listen(eventSubject(workspace, "AgentRunCompleted"), ({ data }) => {
   note("AgentRunCompleted", data.runId);
@@ -78,8 +83,10 @@ listen(
   eventSubject(workspace, "MessageReceived"),
   ({ data }) => data.closes && note("closing message", data.closes.runId),
 );
-listen("stint.journal.*.budget.*", ({ events }) =>
-  events[0].data.charges?.forEach(({ runId }: any) => note("budget", runId)),
+listen(
+  "stint.journal.*.budget.*",
+  ({ events }) => events[0].data.charges?.forEach(({ runId }: any) => note("budget", runId)),
+  unpack,
 );
 // With one run at a time, the first change to the roster after its ending is that ending.
 let current = "";

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { execaSync } from "execa";
 import type { Page } from "playwright-core";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";
+import { unpack } from "../../infra/journal/pack.ts";
 import { followStream } from "../../infra/nats/follow.ts";
 import { journalEnds } from "../../infra/nats/lag.ts";
 import { journalStream } from "../../infra/nats/store.ts";
@@ -88,7 +89,7 @@ async function countEvents() {
   let events = 0;
   for (const [partition, lastSeq] of (await journalEnds(store)).entries()) {
     for await (const message of followStream(store, { stream: journalStream(partition), afterSeq: 0 })) {
-      events += message.json<{ events: unknown[] }>().events.length;
+      events += JSON.parse(unpack(message.data)).events.length;
       if (message.seq >= lastSeq) break;
     }
   }

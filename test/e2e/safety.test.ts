@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { probeSandbox } from "../../infra/sandbox/probe.ts";
+import { startRuntime } from "../../services/runtime.ts";
 import { cliPath, useCli } from "../support/cli.ts";
 import {
   commit,
@@ -18,10 +19,11 @@ import {
 } from "../support/repositories.ts";
 import type { Script } from "../support/scripted-model.ts";
 import { bash, call, scripted } from "../support/stint.ts";
+import { streamsWith } from "../support/streams.ts";
 import { soon } from "../support/waiting.ts";
 
 useTemporaryFolders();
-const cli = useCli();
+const cli = useCli({ seeded: true });
 const sandbox = await probeSandbox();
 
 async function run(cwd: string, script: Script, args: string[] = [], env: object = {}) {
@@ -140,6 +142,10 @@ test("keys and secrets reach no event, log, environment or file", async () => {
   expect(files).toContainEqual(expect.stringMatching(/scratch.*output-/));
   const leaks = (path: string) => exists(path) && [key, secret].some((text) => readFileSync(path).includes(text));
   expect(files.filter(leaks)).toEqual([]);
+  const reader = await startRuntime({ env: cli.env, only: ["scheduler"] });
+  onTestFinished(() => reader.stop());
+  const found = [key, secret, "TOKEN=[redacted]"].map((text) => streamsWith(reader.platform.store, text));
+  expect(await Promise.all(found)).toEqual([[], [], ["STINT_JOURNAL"]]);
   expect((await cli.stint(["auth", "rm", "anthropic"])).exitCode).toBe(0);
 });
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
@@ -23,8 +23,6 @@ const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeo
 const isAlive = (pid: number | undefined) => processes().some((process) => process.pid === pid);
 const natsServersOn = (home: Home) =>
   processes().filter(({ command }) => command.includes(`${home.servers}/nats.conf`));
-
-vi.setConfig({ testTimeout: 60_000 });
 
 async function open(home: Home, needs = onlyNats) {
   const servers = await openLocalServers({ home, needs, log: silentLog });
@@ -73,7 +71,7 @@ function databaseAt(url: string | undefined) {
   return (text: string) => eventually(async () => (await sql.raw(text).execute(db)).rows);
 }
 
-test("starts a NATS that syncs, listens on loopback and keeps its passwords private", async () => {
+test("starts a NATS that syncs, may fill the disk, listens on loopback and keeps its passwords private", async () => {
   const home = temporaryHome();
   const servers = await open(home);
   const { connection } = await notesAt(servers.natsUrl);
@@ -81,6 +79,9 @@ test("starts a NATS that syncs, listens on loopback and keeps its passwords priv
 
   expect(servers).toMatchObject({ owned: true, databaseUrl: undefined });
   expect(await natsDurability(connection)).toMatchObject({ syncsEveryWrite: true });
+  const report = await connection.request(`$SYS.REQ.SERVER.${connection.info?.server_id}.VARZ`);
+  const { blocks, bsize } = statfsSync(home.root);
+  expect(report.json()).toMatchObject({ data: { jetstream: { config: { max_storage: blocks * bsize } } } });
   expect(connection.info?.host).toBe("127.0.0.1");
   await expect(connectNats(host, silentLog)).rejects.toMatchObject({ code: "nats_credentials_refused" });
   expect(processes().filter(({ command }) => command.includes(password))).toEqual([]);

@@ -14,8 +14,6 @@ import { deleteReplaced, restate } from "../../infra/journal/restate.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectNats } from "../../infra/nats/connect.ts";
 import { queueDepths } from "../../infra/nats/lag.ts";
-import { scanStream } from "../../infra/nats/scan.ts";
-import { streamsOfStint } from "../../infra/nats/store.ts";
 import { newId } from "../../infra/new-id.ts";
 import { ledgerEntity, ledgerId } from "../../machines/budget/ledger.ts";
 import { monthOf } from "../../machines/budget/month.ts";
@@ -32,6 +30,7 @@ import { startNats } from "../support/servers.ts";
 import { startSink } from "../support/sink.ts";
 import { indexed, newSpace, serving } from "../support/spaces.ts";
 import { bash, call, gate, scripted, startedRun, TestStint, useStint } from "../support/stint.ts";
+import { streamsWith } from "../support/streams.ts";
 import { standInsFor } from "./adapters/stand-in.ts";
 
 const stint = useStint({ postgres: true });
@@ -47,10 +46,7 @@ const messagesIn = async (spaceId: string) =>
 /** Every stream, table and file that has the word. */
 async function placesWith(word: string) {
   const { store, database, home } = stint.platform;
-  const places = new Set<string>();
-  for (const stream of await streamsOfStint(store.connection))
-    for await (const message of scanStream(store, { stream, afterSeq: 0 }))
-      if (message.string().includes(word)) places.add(stream.replace(/_\d+$/, ""));
+  const places = new Set(await streamsWith(store, word));
   for (const { name } of await database.introspection.getTables()) {
     const { rows } = await sql`select 1 from ${sql.table(name)} as t where strpos(t::text, ${word}) > 0`.execute(
       database,

@@ -3,6 +3,7 @@ import { expect, vi } from "vitest";
 import { pause } from "../../../infra/async/pause.ts";
 import { addressOf } from "../../../infra/journal/address.ts";
 import { stamp } from "../../../infra/journal/commit.ts";
+import { pack } from "../../../infra/journal/pack.ts";
 import type { Platform } from "../../../infra/platform.ts";
 import { EVENTS_STREAM } from "../../../schemas/events/public.ts";
 import { startRelay } from "../../../services/relay/relay.ts";
@@ -107,10 +108,13 @@ test("an event that the stream refuses is parked with its entity's later ones, a
 });
 
 test.for([
-  { name: "is not JSON", body: "{", error: /JSON/ },
+  { name: "is not packed", body: "{}", error: /no commit of Stint's/ },
+  { name: "is not JSON", body: pack("{"), error: /JSON/ },
   {
     name: "holds an event of a later release",
-    body: JSON.stringify({ v: 1, id: "x", ...origin, events: [{ type: "run.teleported", at: new Date(), data: {} }] }),
+    body: pack(
+      JSON.stringify({ v: 1, id: "x", ...origin, events: [{ type: "run.teleported", at: new Date(), data: {} }] }),
+    ),
     error: /knows no run event run.teleported/,
   },
 ])("a commit that $name is parked, and others are relayed", async ({ body, error }, { lab }) => {
