@@ -4,10 +4,12 @@ import { rename, stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { constants, createGzip } from "node:zlib";
 import type { JsMsg } from "@nats-io/jetstream";
+import { CommitMessage } from "../../schemas/commit.ts";
+import { compiled } from "../../schemas/compiled.ts";
 import { messageOf, StintError } from "../../schemas/errors.ts";
 import { EVENTS_STREAM } from "../../schemas/events/public.ts";
 import type { Home } from "../home.ts";
-import { parseMessage } from "../journal/commit.ts";
+import { unpack } from "../journal/pack.ts";
 import { readNatsAccess } from "../local/nats-access.ts";
 import { silentLog } from "../log.ts";
 import { Blobs } from "../nats/blobs.ts";
@@ -142,7 +144,7 @@ async function positionEntries(store: Store): Promise<Entry[]> {
   return entries;
 }
 
-/** A commit that is kept in a blob stands in the archive like any other. */
+/** Each commit stands in the archive as JSON, also one that is kept in a blob. */
 async function* journalEntries(store: Store, ends: number[]): AsyncGenerator<Entry> {
   const blobs = await Blobs.open(store);
   const written = new Set<string>();
@@ -150,8 +152,8 @@ async function* journalEntries(store: Store, ends: number[]): AsyncGenerator<Ent
     const stream = journalStream(partition);
     for await (const message of scanStream(store, { stream, afterSeq: 0 }, end)) {
       const { seq, subject } = message;
-      const blob = blobOf(message);
-      const body = blob ? await blobs.find(blob) : message.data;
+      const { blob, json } = contentOf(message);
+      const body = blob ? await blobs.find(blob) : json;
       if (blob) written.add(blob);
       // A purge that had begun before this backup may have taken both.
       if (body || (await getMessage(store, stream, { seq })))
@@ -164,12 +166,13 @@ async function* journalEntries(store: Store, ends: number[]): AsyncGenerator<Ent
   }
 }
 
-/** A commit that cannot be read is kept as it is. */
-function blobOf(message: JsMsg): string | undefined {
+/** A message that cannot be read has neither, and is kept as it is. */
+function contentOf(message: JsMsg): { blob?: string; json?: Buffer } {
   try {
-    const commit = parseMessage(message);
-    return "blob" in commit ? commit.blob : undefined;
+    const json = unpack(message.data);
+    const commit = compiled(CommitMessage).parse(JSON.parse(json));
+    return "blob" in commit ? { blob: commit.blob } : { json: Buffer.from(json) };
   } catch {
-    return undefined;
+    return {};
   }
 }

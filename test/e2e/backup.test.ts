@@ -71,7 +71,7 @@ test(
     expect(existsSync(third)).toBe(false);
 
     for (const report of await Promise.all(runIds.map((runId) => second.json(["wait", runId])))) {
-      expect(report).toMatchObject({ status: "completed", answer: "Done." });
+      expect(report, JSON.stringify(report.error)).toMatchObject({ status: "completed", answer: "Done." });
       expect(report.workdir).toContain(second.env.STINT_HOME);
     }
     const listed = (await second.stint(["ls", "--all", "--status", "completed"])).stdout;

@@ -10,6 +10,7 @@ import { announceBackup } from "../../infra/backup/presence.ts";
 import { restoreBackup } from "../../infra/backup/restore.ts";
 import { addressOf } from "../../infra/journal/address.ts";
 import { stamp } from "../../infra/journal/commit.ts";
+import { readBack } from "../../infra/journal/read-back.ts";
 import { deleteReplaced, restate } from "../../infra/journal/restate.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectNats } from "../../infra/nats/connect.ts";
@@ -312,6 +313,33 @@ test("a purge waits for a backup, and goes on in the store that is restored from
     .toMatchObject({ purging: [], recent: [{ text: "[purged]" }, { text: "[purged]" }] });
   expect(await ledgerOf(workspace, restored)).toEqual(await ledgerOf(workspace));
   expect(await parking.list()).toEqual([]);
+});
+
+test("a restore closes a purge's gaps, and each commit still names the one before it", async () => {
+  const { store, journal, home } = stint.platform;
+  const entities = Array.from(
+    { length: store.partitions + 1 },
+    () => ({ kind: "standing", id: newId("standing") }) as const,
+  );
+  const partitions = entities.map((entity) => addressOf(entity, store.partitions).partition);
+  const shared = partitions.find((partition, index) => partitions.indexOf(partition) < index);
+  const [purged, kept] = entities.filter((_, index) => partitions[index] === shared);
+  for (const entity of [purged!, kept!]) {
+    let seq = 0;
+    for (const runId of ["first", "second", "third"]) {
+      const events = stamp("standing", [{ type: "run.unheld", data: { runId } }]);
+      seq = (await journal.append(entity, { workspace: "gaps", correlationId: runId }, events, seq))!;
+    }
+  }
+  await deleteReplaced(store, purged!, await restate(journal, purged!, (history) => history));
+  const path = join(stint.newFolder(), "backup");
+  await writeBackup(home, stint.env, path);
+
+  const causes: string[] = [];
+  for await (const { origin } of readBack(await restoredFrom(path, stint), kept!))
+    if (causes.push(origin.correlationId) > 3) break;
+
+  expect(causes).toEqual(["third", "second", "first"]);
 });
 
 test("a purge that is cut short leaves the start of a history, with its first cause", async () => {
