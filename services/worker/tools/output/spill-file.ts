@@ -4,6 +4,8 @@ import { createScratchDir, newScratchPath } from "./scratch.ts";
 
 /** More than this waiting for the disk holds the writer back. */
 const BACKLOG_BYTES = 512 * 1024;
+/** Left alone, the kernel writes gigabytes back at once, and the journal's syncs on that disk wait for seconds. */
+const MAX_UNSYNCED_BYTES = 8 * 1024 * 1024;
 
 /** Output on its way to a file in the scratch folder. Two buffers take turns, so a long stream makes no garbage. */
 export class SpillFile {
@@ -14,6 +16,7 @@ export class SpillFile {
   #filling: Buffer = Buffer.alloc(0);
   #writing: Buffer = Buffer.alloc(0);
   #backlog = 0;
+  #unsynced = 0;
   #queue: Promise<void> = Promise.resolve();
 
   constructor(scratchDir: string) {
@@ -52,6 +55,10 @@ export class SpillFile {
     const bytes = this.#writing.subarray(0, this.#backlog);
     this.#backlog = 0;
     await this.#handle?.appendFile(bytes);
+    this.#unsynced += bytes.length;
+    if (this.#unsynced < MAX_UNSYNCED_BYTES) return;
+    this.#unsynced = 0;
+    await this.#handle?.datasync();
   }
 }
 
