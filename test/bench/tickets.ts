@@ -1,5 +1,5 @@
-import { becomesTrueWithin } from "../../infra/async/pause.ts";
 // Measures what Stint adds to each ticket of an orchestration and to each segment of a goal, at two sizes.
+import { becomesTrueWithin } from "../../infra/async/pause.ts";
 import { newId } from "../../infra/new-id.ts";
 import { deriveId } from "../../machines/derive-id.ts";
 import { goalEntity, isOver } from "../../machines/goal/machine.ts";
@@ -11,7 +11,7 @@ import { built } from "./built.ts";
 
 const { startRuntime } = await built<typeof import("../../services/runtime.ts")>("services/runtime");
 const { sendMessage } = await built<typeof import("../../services/edges/api/actions/send-message.ts")>(
-  "services/edges/api/send-message",
+  "services/edges/api/actions/send-message",
 );
 
 const PATIENCE_MS = 300_000;
