@@ -1,4 +1,4 @@
-// Makes a fresh clone ready to run. Plain JavaScript, because nothing is installed yet.
+// Makes a fresh clone ready to run. Plain JavaScript, so that an older Node.js gets as far as the message.
 import { spawnSync } from "node:child_process";
 import { lstatSync } from "node:fs";
 
@@ -10,8 +10,8 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (process.versions.node.localeCompare("20.19", "en", { numeric: true }) < 0) {
-  console.error(`Stint needs Node.js 20.19 or later, and this is ${process.versions.node}. Install a newer one.`);
+if (parseInt(process.versions.node) < 26) {
+  console.error(`Stint needs Node.js 26 or later, and this is ${process.versions.node}. Install a newer one.`);
   process.exit(1);
 }
 

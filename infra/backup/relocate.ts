@@ -4,8 +4,7 @@ export type Relocate = <Value>(value: Value) => Value;
 
 /** Points every path into the old home's work folders at the new home. Thinking is signed, so it stays as it is. */
 export function relocation(from: string, to: string): Relocate {
-  const literal = from.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const oldHome = new RegExp(`${literal}(?=/(${WORK_FOLDERS.join("|")})/)`, "g");
+  const oldHome = new RegExp(`${RegExp.escape(from)}(?=/(${WORK_FOLDERS.join("|")})/)`, "g");
   const move = (value: unknown): unknown => {
     if (typeof value === "string") return value.replace(oldHome, () => to);
     if (Array.isArray(value)) return value.map(move);

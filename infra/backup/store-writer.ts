@@ -105,9 +105,7 @@ export class StoreWriter {
   }
 
   #numbersOf(stream: string): Renumbering {
-    const numbers = this.#numbers.get(stream) ?? new Renumbering();
-    this.#numbers.set(stream, numbers);
-    return numbers;
+    return this.#numbers.getOrInsertComputed(stream, () => new Renumbering());
   }
 }
 

@@ -14,12 +14,17 @@ export interface HttpRequest {
 /** Callers set their own limits. Those of `fetch` would end a slow local model's first token at 300 s. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
+/** With HTTP/2 all runs would share one connection, and a retry would go down the same one that had gone silent. */
+const ONE_REQUEST_A_CONNECTION = { allowH2: false };
+
 const agents: { Agent?: Undici.Dispatcher; EnvHttpProxyAgent?: Undici.Dispatcher } = {};
 
 export function agentFor(url: string): Undici.Dispatcher {
   const kind = isLocal(url) ? "Agent" : "EnvHttpProxyAgent";
-  // It is slow to load. In a busy process on Node.js 20, `import()` now and then gave it without its classes.
-  return (agents[kind] ??= new (createRequire(import.meta.url)("undici") as typeof Undici)[kind]());
+  // It is slow to load, and most commands never need it.
+  return (agents[kind] ??= new (createRequire(import.meta.url)("undici") as typeof Undici)[kind](
+    ONE_REQUEST_A_CONNECTION,
+  ));
 }
 
 /** Follows no redirect, so a key reaches only the URL it is sent to. HTTPS_PROXY applies unless the URL is local. */

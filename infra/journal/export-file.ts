@@ -57,10 +57,9 @@ export async function readExport(path: string): Promise<Export> {
     const record = parseRecord(line, `${path}, line ${place.line}`);
     if (record.record === "header") read.runId = record.runId;
     if (record.record === "commit") {
-      const commits = read.commits.get(record.runId) ?? [];
+      const commits = read.commits.getOrInsert(record.runId, []);
       if (record.seq <= (commits.at(-1)?.seq ?? 0)) refuse("the commit is out of order");
       commits.push({ seq: record.seq, events: record.events as RunEvent[] });
-      read.commits.set(record.runId, commits);
       place.after = `, after commit ${commits.length} of ${record.runId}`;
     }
     hasEnded = record.record === "end";

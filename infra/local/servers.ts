@@ -51,8 +51,7 @@ export async function openLocalServers({ home, needs, log }: Options): Promise<L
   });
 
   let isLeaving = false;
-  let leave = (): void => {};
-  const leaving = new Promise<void>((resolve) => (leave = resolve));
+  const { promise: leaving, resolve: leave } = Promise.withResolvers<void>();
 
   /** A keeper that dies is replaced, with its servers. One that was told to stop is not. */
   async function rejoin(): Promise<Membership | undefined> {

@@ -1,4 +1,4 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Prompt } from "@ai-sdk/provider";
 import type { ModelCredential } from "../../schemas/credentials.ts";
 import type { RunSettings } from "../../schemas/settings/agent.ts";
 
@@ -13,12 +13,12 @@ export interface DialectOptions {
 /** All that differs between the providers' APIs. */
 export interface Dialect {
   /** Holds no secret and no state, so runs may share it. */
-  createClient(id: string, url: string, fetch?: typeof globalThis.fetch): LanguageModelV3;
-  callOptions(options: DialectOptions): Pick<LanguageModelV3CallOptions, "maxOutputTokens" | "providerOptions">;
+  createClient(id: string, url: string, fetch?: typeof globalThis.fetch): LanguageModelV4;
+  callOptions(options: DialectOptions): Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "providerOptions">;
   /** An undefined value removes the client's own header. */
   authHeaders(type: ModelCredential["type"], secret: string | undefined): Record<string, string | undefined>;
   /** Changes a newly built prompt in place. */
-  adaptPrompt?(prompt: LanguageModelV3Prompt): void;
+  adaptPrompt?(prompt: LanguageModelV4Prompt): void;
   toolOptions?: { strict: boolean };
   maxImageBytes: number;
 }

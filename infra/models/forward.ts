@@ -1,4 +1,4 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { ReplyPart } from "../../schemas/conversation.ts";
 import type { ModelCredential } from "../../schemas/credentials.ts";
 import type { ModelCallOptions, ModelFailure, ModelReply } from "../../schemas/model.ts";
@@ -31,7 +31,7 @@ export interface Access {
 export type Forwarded = (ModelReply & { bytes: Buffer }) | { failure: ModelFailure; refusal?: UnexpectedResponse };
 
 /** The client only reads the response: its request is swapped for the foreign one. */
-const UNSENT: LanguageModelV3CallOptions = { prompt: [], maxOutputTokens: 1 };
+const UNSENT: LanguageModelV4CallOptions = { prompt: [], maxOutputTokens: 1 };
 
 /** Sends the call with the run's key, and reads the reply as the harness would. Rejects only when `signal` aborts. */
 export function forward(call: ForeignCall, access: Access, { signal, onDelta }: ModelCallOptions): Promise<Forwarded> {
@@ -93,7 +93,7 @@ async function sign(
   return { secret, headers: Object.fromEntries(headers) };
 }
 
-async function readWhole(client: LanguageModelV3): Promise<ModelReply> {
+async function readWhole(client: LanguageModelV4): Promise<ModelReply> {
   const { content, usage, finishReason } = await client.doGenerate(UNSENT);
   const parts = content.flatMap((part): ReplyPart[] => {
     if (part.type === "tool-call")

@@ -1,8 +1,8 @@
-import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
+import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
 import type { Attachment, Message } from "../../schemas/conversation.ts";
 
 export type ReadBlob = (name: string) => Promise<Uint8Array>;
-export type UserPart = LanguageModelV3TextPart | LanguageModelV3FilePart;
+export type UserPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
 
 const MEDIA_TYPES = new Set(["image/png", "image/jpeg", "image/gif", "image/webp"]);
 
@@ -44,7 +44,7 @@ export class Images {
       return [{ type: "text", text: `[attachment not sent: ${this.#obstacle(image)} — ${name}]` }];
     return [
       { type: "text", text: `[attachment: ${name}]` },
-      { type: "file", mediaType: image.mediaType, data },
+      { type: "file", mediaType: image.mediaType, data: { type: "data", data } },
     ];
   }
 

@@ -1,4 +1,4 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { LRUCache } from "lru-cache";
 import type { ModelRequest } from "../../schemas/conversation.ts";
 import type { ModelCredential } from "../../schemas/credentials.ts";
@@ -34,7 +34,7 @@ export const DIALECTS = {
 };
 
 /** A new client compiles its schemas again, which costs more than a call. */
-const clients = new LRUCache<string, LanguageModelV3>({ max: 100 });
+const clients = new LRUCache<string, LanguageModelV4>({ max: 100 });
 
 /** What a call needs could not be read. Unless Stint knows better, its store is only away for a while. */
 export function preparationFailure(error: unknown): ModelFailure {

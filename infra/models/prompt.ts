@@ -1,15 +1,15 @@
 import type {
-  LanguageModelV3FunctionTool,
-  LanguageModelV3Message,
-  LanguageModelV3Prompt,
-  LanguageModelV3ToolResultPart,
-  SharedV3ProviderOptions,
+  LanguageModelV4FunctionTool,
+  LanguageModelV4Message,
+  LanguageModelV4Prompt,
+  LanguageModelV4ToolResultPart,
+  SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
 import type { Attachment, Message, ModelRequest, ReplyPart, ToolDefinition } from "../../schemas/conversation.ts";
 import type { UserPart } from "./images.ts";
 import { wireName } from "./tool-calls.ts";
 
-type AssistantPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];
+type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
 
 const isBlank = (text: string): boolean => !/\S/.test(text);
 
@@ -19,7 +19,7 @@ function sendable(text: string, placeholder: string): string {
 }
 
 function assistantPart(part: ReplyPart, own: boolean): AssistantPart | undefined {
-  const providerOptions = own ? (part.providerData as SharedV3ProviderOptions | undefined) : undefined;
+  const providerOptions = own ? (part.providerData as SharedV4ProviderOptions | undefined) : undefined;
   switch (part.type) {
     case "text":
       return isBlank(part.text) ? undefined : { type: "text", text: part.text.toWellFormed(), providerOptions };
@@ -42,7 +42,7 @@ function assistantContent(parts: readonly ReplyPart[], own: boolean): AssistantP
   return content.some(({ type }) => type !== "reasoning") ? content : [{ type: "text", text: "(no reply)" }];
 }
 
-function toolResult({ callId, name, output, isError }: Message & { role: "tool" }): LanguageModelV3ToolResultPart {
+function toolResult({ callId, name, output, isError }: Message & { role: "tool" }): LanguageModelV4ToolResultPart {
   return {
     type: "tool-result",
     toolCallId: callId,
@@ -65,8 +65,8 @@ function addUserPart(parts: UserPart[], part: UserPart): void {
 export function buildPrompt(
   request: ModelRequest,
   imageParts: (image: Attachment) => UserPart[],
-): LanguageModelV3Prompt {
-  const prompt: LanguageModelV3Prompt = [];
+): LanguageModelV4Prompt {
+  const prompt: LanguageModelV4Prompt = [];
   if (!isBlank(request.system)) prompt.push({ role: "system", content: request.system.toWellFormed() });
 
   let userParts: UserPart[] = [];
@@ -93,6 +93,6 @@ export function buildPrompt(
   return prompt;
 }
 
-export function buildTool({ name, description, inputSchema }: ToolDefinition): LanguageModelV3FunctionTool {
+export function buildTool({ name, description, inputSchema }: ToolDefinition): LanguageModelV4FunctionTool {
   return { type: "function", name: wireName(name), description: description.toWellFormed(), inputSchema };
 }

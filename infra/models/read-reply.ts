@@ -1,4 +1,4 @@
-import { type LanguageModelV3StreamPart, TypeValidationError } from "@ai-sdk/provider";
+import { type LanguageModelV4StreamPart, TypeValidationError } from "@ai-sdk/provider";
 import type { ModelReply } from "../../schemas/model.ts";
 import type { Usage } from "../../schemas/usage.ts";
 import type { IdleLimit } from "./idle-limit.ts";
@@ -33,7 +33,7 @@ export class UnusableReply extends Error {
   }
 }
 
-type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
+type Finish = Extract<LanguageModelV4StreamPart, { type: "finish" }>;
 
 /**
  * The clients report each event that they do not know as an error. One that has no content does no harm: a new kind
@@ -59,7 +59,7 @@ function checkEnding({ finishReason: { unified, raw } }: Finish): void {
 }
 
 export async function readReply(
-  stream: ReadableStream<LanguageModelV3StreamPart>,
+  stream: ReadableStream<LanguageModelV4StreamPart>,
   builder: ReplyBuilder,
   idle: IdleLimit,
 ): Promise<ModelReply> {

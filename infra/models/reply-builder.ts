@@ -1,4 +1,4 @@
-import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
+import type { LanguageModelV4StreamPart, SharedV4ProviderMetadata } from "@ai-sdk/provider";
 import type { ReplyPart } from "../../schemas/conversation.ts";
 import type { ModelCallOptions } from "../../schemas/model.ts";
 import { readArguments } from "./tool-calls.ts";
@@ -11,10 +11,10 @@ interface Block {
   /** The first half of a surrogate pair, held back from viewers until the second comes. */
   withheld: string;
   complete: boolean;
-  providerData?: SharedV3ProviderMetadata;
+  providerData?: SharedV4ProviderMetadata;
 }
 
-function addData(target: Pick<ReplyPart, "providerData">, data: SharedV3ProviderMetadata = {}): void {
+function addData(target: Pick<ReplyPart, "providerData">, data: SharedV4ProviderMetadata = {}): void {
   for (const [provider, fields] of Object.entries(data)) {
     target.providerData = { ...target.providerData, [provider]: { ...target.providerData?.[provider], ...fields } };
   }
@@ -50,7 +50,7 @@ export class ReplyBuilder {
   }
 
   /** Returns true when the part shows that the model is at work, which an empty delta does not. */
-  add(part: LanguageModelV3StreamPart): boolean {
+  add(part: LanguageModelV4StreamPart): boolean {
     switch (part.type) {
       case "text-start":
       case "reasoning-start":
@@ -86,7 +86,7 @@ export class ReplyBuilder {
   }
 
   /** `replyData` belongs to the reply as a whole, and is kept with its first part. */
-  build(truncated: boolean, replyData?: SharedV3ProviderMetadata): ReplyPart[] {
+  build(truncated: boolean, replyData?: SharedV4ProviderMetadata): ReplyPart[] {
     const last = this.#blocks.at(-1);
     const parts = this.#blocks.flatMap((block) => partOf(block, truncated && block === last) ?? []);
     if (parts[0]) addData(parts[0], replyData);
@@ -104,7 +104,7 @@ export class ReplyBuilder {
     return this.#open.get(type + id) ?? this.#start(type, id);
   }
 
-  #extend(block: Block, part: { delta: string; providerMetadata?: SharedV3ProviderMetadata }): boolean {
+  #extend(block: Block, part: { delta: string; providerMetadata?: SharedV4ProviderMetadata }): boolean {
     addData(block, part.providerMetadata);
     if (!part.delta) return false;
     block.text += part.delta;
@@ -116,7 +116,7 @@ export class ReplyBuilder {
     return true;
   }
 
-  #end(block: Block, part: { providerMetadata?: SharedV3ProviderMetadata }): boolean {
+  #end(block: Block, part: { providerMetadata?: SharedV4ProviderMetadata }): boolean {
     addData(block, part.providerMetadata);
     block.complete = true;
     this.#open.delete(block.type + block.id);

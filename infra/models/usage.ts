@@ -1,4 +1,4 @@
-import type { LanguageModelV3Usage } from "@ai-sdk/provider";
+import type { LanguageModelV4Usage } from "@ai-sdk/provider";
 import { z } from "zod";
 import { Count } from "../../schemas/names.ts";
 import type { Usage } from "../../schemas/usage.ts";
@@ -27,7 +27,7 @@ export function readChatUsage(raw: unknown): Usage | undefined {
   return usageOf(usage?.prompt_tokens, usage?.completion_tokens, cache?.cached_tokens, cache?.cache_write_tokens);
 }
 
-export function readUsage({ inputTokens: input, outputTokens: output, raw }: LanguageModelV3Usage): Usage | undefined {
+export function readUsage({ inputTokens: input, outputTokens: output, raw }: LanguageModelV4Usage): Usage | undefined {
   if (raw && "prompt_tokens" in raw) return readChatUsage(raw);
   return usageOf(input.total, output.total, input.cacheRead, input.cacheWrite);
 }

@@ -61,8 +61,7 @@ function countIn(env: NodeJS.ProcessEnv, name: string, max: number): number | un
 
 /** With those behind its buckets. */
 export async function streamsOfStint(connection: NatsConnection): Promise<string[]> {
-  const names: string[] = [];
-  for await (const name of (await jetstreamManager(connection)).streams.names()) names.push(name);
+  const names = await Array.fromAsync((await jetstreamManager(connection)).streams.names());
   return names.filter((name) => /^(KV_|OBJ_)?STINT_/.test(name));
 }
 

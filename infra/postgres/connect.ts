@@ -45,7 +45,9 @@ export function connectPostgres<Schema>(url: string, log: Log): Kysely<Schema> {
     };
   }
 
-  return new Kysely<Schema>({ dialect: new PostgresDialect({ pool: { connect, end: () => pool.end() } }) });
+  return new Kysely<Schema>({
+    dialect: new PostgresDialect({ pool: { connect, end: () => pool.end(), options: pool.options } }),
+  });
 }
 
 /** Whether the same work may succeed later unchanged, as opposed to a fault in the query, its data or the settings. */

@@ -1,4 +1,4 @@
-import { type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely";
+import { type Migration, type MigrationResultSet, Migrator, NO_MIGRATIONS } from "kysely/migration";
 import { approvalsMigration } from "./schema/approvals.ts";
 import { goalsMigration } from "./schema/goals.ts";
 import { meterMigration } from "./schema/meter.ts";

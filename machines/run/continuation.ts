@@ -1,5 +1,4 @@
 import type { NewRunEvent, RunCommand } from "../../schemas/events/run.ts";
-import { merged } from "../../schemas/merged.ts";
 import type { Handover, RunRequest } from "../../schemas/run.ts";
 import { type Inbox, requestIn, type RunContext } from "./context.ts";
 import { approvedPushes } from "./held-pushes.ts";
@@ -8,7 +7,7 @@ import { priorTailOf } from "./prior-tail.ts";
 
 export function requested(request: RunRequest, mayBeHeld = false): NewRunEvent {
   const queued = mayBeHeld || needsSlot(request);
-  return { type: "run.requested", data: merged(request, { item: 1, queued, held: mayBeHeld || undefined }) };
+  return { type: "run.requested", data: { ...request, item: 1, queued, held: mayBeHeld || undefined } };
 }
 
 export function needsSlot({ settings }: RunRequest): boolean {

@@ -1,5 +1,4 @@
 import type { RunCommand, RunData, RunEvent } from "../../schemas/events/run.ts";
-import { merged } from "../../schemas/merged.ts";
 import type { RunFailure } from "../../schemas/run.ts";
 import { hasCheckpoints, mayHaveWritten } from "./checkpoints.ts";
 import type { Inbox, OpenCall, RunContext } from "./context.ts";
@@ -143,7 +142,7 @@ function longestAwaitedMs({ subagents, openCalls }: RunContext): number {
 }
 
 function withCall(run: RunContext, callId: string | undefined, changes: Partial<OpenCall>): Partial<RunContext> {
-  return { openCalls: run.openCalls.map((open) => (open.call.id === callId ? merged(open, changes) : open)) };
+  return { openCalls: run.openCalls.map((open) => (open.call.id === callId ? { ...open, ...changes } : open)) };
 }
 
 function afterClaim(run: RunContext, owner: RunData<"run.claimed">): Partial<RunContext> {

@@ -1,7 +1,6 @@
 import type { Entity } from "../../schemas/events/entities.ts";
 import type { RunCommand } from "../../schemas/events/run.ts";
 import type { Author, NewSpaceEvent, SpaceMessage, SpaceOptions, WorkOrder } from "../../schemas/events/space.ts";
-import { merged } from "../../schemas/merged.ts";
 import { decideInTurn } from "../fold/in-turn.ts";
 import { lastChars } from "../text/cut.ts";
 import { allWork, currentChain, isFinished, type RecentMessage, type Space, type Work } from "./state.ts";
@@ -84,7 +83,7 @@ function evolveSpace(space: Space, event: NewSpaceEvent): Space {
 
 /** What is not given stays. */
 export function withOptions<Target extends SpaceOptions>(target: Target, options: SpaceOptions): Target {
-  return merged(target, Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)));
+  return { ...target, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
 }
 
 function withMessage(space: Space, { messageId, author, text }: SpaceMessage): Space {
@@ -115,9 +114,7 @@ function opened(space: Space, order: WorkOrder): Space {
   const { id, name } = order.agent;
   const work = { order, previousRunId: space.lastRunIds[id], steering: [], chains: [order.runId], closed: [] };
   if (order.terms.shell) return withWork(space, work);
-  return merged(withWork(withMember(space, { kind: "agent", name }), work), {
-    defaultAgent: space.defaultAgent ?? name,
-  });
+  return { ...withWork(withMember(space, { kind: "agent", name }), work), defaultAgent: space.defaultAgent ?? name };
 }
 
 function closed(space: Space, closing: Extract<NewSpaceEvent, { type: "work.closed" }>["data"]): Space {
@@ -139,11 +136,11 @@ function closed(space: Space, closing: Extract<NewSpaceEvent, { type: "work.clos
   ];
   const after = { ...settle(space, [runId, ...settled]), taken: taken.slice(-REMEMBERED_ORDERS) };
   if (!isFinished(work)) return withWork(after, work);
-  return { ...after, work: others, lastRunIds: merged(space.lastRunIds, { [agentId]: currentChain(work) }) };
+  return { ...after, work: others, lastRunIds: { ...space.lastRunIds, [agentId]: currentChain(work) } };
 }
 
 function withWork(space: Space, work: Work): Space {
-  return { ...space, work: merged(space.work, { [work.order.agent.id]: work }) };
+  return { ...space, work: { ...space.work, [work.order.agent.id]: work } };
 }
 
 function commandAll(space: Space, command: RunCommand): Space {

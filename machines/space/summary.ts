@@ -1,6 +1,5 @@
 import type { SpaceSummary } from "../../schemas/api/spaces.ts";
 import type { SpaceEvent } from "../../schemas/events/space.ts";
-import { merged } from "../../schemas/merged.ts";
 import { firstChars } from "../text/cut.ts";
 import { withOptions } from "./space.ts";
 
@@ -39,7 +38,7 @@ export function summaryAfter(
       return { ...summary, isDeleted: true };
     case "MessageReceived": {
       const opening = summary.opening ?? firstChars(data.text, OPENING_CHARS);
-      return merged(summary, { opening, messageCount: summary.messageCount + 1 });
+      return { ...summary, opening, messageCount: summary.messageCount + 1 };
     }
     default:
       return before;

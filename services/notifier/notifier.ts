@@ -46,9 +46,7 @@ export function startNotifier(platform: Platform): Promise<Service> {
   }
 
   function paceOf(sinkId: string): Pace {
-    const pace = slackPaces.get(sinkId) ?? new Pace(SLACK_INTERVAL_MS);
-    slackPaces.set(sinkId, pace);
-    return pace;
+    return slackPaces.getOrInsertComputed(sinkId, () => new Pace(SLACK_INTERVAL_MS));
   }
 
   async function attempt(id: string, dueAt: string | undefined, origin: Origin): Promise<void> {

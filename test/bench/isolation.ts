@@ -1,4 +1,4 @@
-// Times a space's copy against git clone, and a sandboxed command against a bare one: tsx test/bench/isolation.ts [FILES]
+// Times a space's copy against git clone, and a sandboxed command against a bare one: node test/bench/isolation.ts [FILES]
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -40,7 +40,7 @@ async function open(name: string) {
     name,
     ask: async (what: string) => Number((await Promise.all([child.getOneMessage(), child.sendMessage(what)]))[0]),
     async close() {
-      child.disconnect();
+      child.nodeChildProcess.disconnect();
       await child;
     },
   };

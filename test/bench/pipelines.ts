@@ -1,4 +1,4 @@
-// npx tsc && npx tsx test/bench/pipelines.ts [for_each | timers]
+// npx tsc && node test/bench/pipelines.ts [for_each | timers]
 // How a for_each grows with its list, and whether pending timers survive the death of the scheduler and of NATS.
 import { loadavg } from "node:os";
 import { becomesTrueWithin } from "../../infra/async/pause.ts";

@@ -1,4 +1,4 @@
-// Times the replay of a long run, the request digest and a checkpoint: tsx test/bench/replay.ts [TURNS] [FILES]
+// Times the replay of a long run, the request digest and a checkpoint: node test/bench/replay.ts [TURNS] [FILES]
 import { readFileSync, statSync } from "node:fs";
 import { loadavg } from "node:os";
 import { join } from "node:path";

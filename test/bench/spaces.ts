@@ -1,4 +1,4 @@
-// Times dispatch into a space of 500 messages and into one of 50,000: tsx test/bench/spaces.ts [ROUNDS]
+// Times dispatch into a space of 500 messages and into one of 50,000: node test/bench/spaces.ts [ROUNDS]
 import { journalEnds } from "../../infra/nats/lag.ts";
 import { callerCredentials } from "../../schemas/provider-variables.ts";
 import { type Runtime, startRuntime } from "../../services/runtime.ts";

@@ -9,14 +9,14 @@ const cli = useCli();
 
 function startDemo(args: string[], env: object = {}) {
   const temporary = cli.newFolder();
-  const demo = execa(process.execPath, ["--import", "tsx", "docs/demo/main.ts", ...args], {
+  const demo = execa(process.execPath, ["docs/demo/main.ts", ...args], {
     env: { ...cli.env, ...env, TMPDIR: temporary },
     extendEnv: false,
     all: true,
     reject: false,
   });
   const leftBehind = () => [
-    ...readdirSync(temporary).filter((name) => !name.startsWith("tsx-")),
+    ...readdirSync(temporary),
     ...readdirSync(cli.env.STINT_HOME!),
     ...processes().filter(({ command }) => command.includes(temporary)),
   ];

@@ -99,7 +99,7 @@ await new StintClient({ url: "", token: "" }).call("GET /v1/nothing", {});
 async function hasTypes({ cwd, run }: Installed) {
   writeFileSync(join(cwd, "typed.ts"), TYPED_PROGRAM);
   const tsc = join(checkout, "node_modules/.bin/tsc");
-  await run`${tsc} typed.ts --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node`;
+  await run`${tsc} typed.ts --noEmit --strict --skipLibCheck --module nodenext --target es2026 --types node`;
 }
 
 const chosen = process.argv.slice(2);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { MAX_DEPTH } from "../../machines/run/delegation.ts";
 import type { Hold } from "../../services/worker/hold.ts";
@@ -65,7 +65,7 @@ function storyOf({ journal }: Simulation) {
 
 test("the guarantees hold under crashes, freezes, repeats and any order", { timeout: numRuns * 1000 }, async () => {
   const met = { takeOvers: 0, lostCalls: 0, restarts: 0, subagents: 0 };
-  const property = fc.asyncProperty(plans, async (plan) => {
+  const property = fc.property(plans, async (plan) => {
     const simulation = await play(plan);
     const violations = Object.entries(invariants).flatMap(([name, check]) =>
       [...check(simulation)].map((violation) => `${name}: ${violation}`),
@@ -81,13 +81,13 @@ test("the guarantees hold under crashes, freezes, repeats and any order", { time
   });
 
   // The time limit is for the search for a smaller plan, which must not outlast the test and hide the failure.
-  await fc.assert(property, { interruptAfterTimeLimit: numRuns * 400, seed, numRuns });
+  await fc.assert(property, { plugins: [fc.interruptAfterTimeLimit(numRuns * 400)], seed, numRuns });
 
   // Faults that never met work in progress would prove nothing.
   for (const [what, times] of Object.entries(met)) expect(times, what).toBeGreaterThan(0);
 });
 
 test("a plan plays the same way each time, so that a seed reproduces a failure", async () => {
-  for (const plan of fc.sample(plans, { seed, numRuns: 5 }))
+  for (const plan of await fc.sample(plans, { seed, numRuns: 5 }))
     expect(storyOf(await play(plan))).toEqual(storyOf(await play(plan)));
 });

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { readPush } from "../../infra/code-host/receive-pack.ts";
 import { fullNameOf, hostedRepository } from "../../infra/code-host/repositories.ts";
@@ -29,7 +29,7 @@ test.each([
 test("a push is read alike however it is cut into chunks, and is passed on byte for byte", async () => {
   const list = packet(`shallow ${ONE}\n`) + create("refs/heads/größe\0 report-status") + create("refs/tags/v1");
   const bytes = Buffer.from(`${list}0000PACK${create("refs/heads/in-the-pack")}`);
-  const property = fc.asyncProperty(fc.array(fc.nat(bytes.length)), async (cuts) => {
+  const property = fc.property(fc.array(fc.nat(bytes.length)), async (cuts) => {
     const chunks = [0, ...cuts.sort((a, b) => a - b)].map((at, index, all) => bytes.subarray(at, all[index + 1]));
     const { updates, body } = await readPush(Readable.from(chunks));
     expect(updates.map(({ ref }) => ref)).toEqual(["refs/heads/größe", "refs/tags/v1"]);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { decide } from "../../machines/guardrails/decide.ts";
 import { loosenedRules } from "../../machines/guardrails/loosens.ts";
@@ -195,7 +195,7 @@ test.each([
   ["a line past the limit", `echo ${"x".repeat(1_000_000)}`],
 ])("%s fails closed", (_, line) => expect(bash(line).verdict).toBe("prompt"));
 
-test("any text gets a well-formed decision on one line", () => {
+test("any text gets a well-formed decision on one line", async () => {
   const tokens = [
     ..."\n\0\u001b\"'`\\(){}[]<>|&;$#*~=".split(""),
     "$(",
@@ -216,7 +216,7 @@ test("any text gets a well-formed decision on one line", () => {
     " ",
   ];
   const lines = fc.array(fc.constantFrom(...tokens), { maxLength: 25, size: "max" }).map((parts) => parts.join(""));
-  fc.assert(
+  await fc.assert(
     fc.property(lines, (line) => {
       const { reason } = GuardrailDecision.parse(bash(line));
       expect(reason.isWellFormed() && !/\p{Cc}/u.test(reason)).toBe(true);
@@ -234,14 +234,14 @@ describe("loosening", () => {
     [{ gitPush: "allow", commands: { rm: "allow" } }, { commands: { rm: "allow" } }, []],
   ])("from %j to %j: %j", (before, after, loosened) => expect(loosenedRules(before, after)).toEqual(loosened));
 
-  test("a change that is not reported lets nothing more through, whatever the other scopes say", () => {
+  test("a change that is not reported lets nothing more through, whatever the other scopes say", async () => {
     const verdict = fc.constantFrom(...Verdict.options);
     const some = (keys: readonly string[]) => fc.dictionary(fc.constantFrom(...keys), verdict, { maxKeys: 2 });
     const rules = fc
       .tuple(some(EffectClass.options), some(["git", "git push", "git push -f", "rm"]))
       .map(([classes, commands]): Guardrails => ({ ...classes, commands }));
     const lines = ["git push origin -f", "git commit", "git $x", "rm a", "rm /etc/a", "npm i"];
-    fc.assert(
+    await fc.assert(
       fc.property(
         fc.record({ space: rules, agent: rules, workspace: rules }),
         fc.constantFrom(...GuardrailScope.options),

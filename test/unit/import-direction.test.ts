@@ -43,7 +43,7 @@ test("a violation fails the check", async () => {
   mkdirSync(join(cwd, "machines/run"), { recursive: true });
   writeFileSync(join(cwd, "machines/run/a.ts"), 'import "../../infra/a.ts";');
 
-  const check = await execa(resolve("node_modules/.bin/tsx"), [resolve("scripts/imports/main.ts")], {
+  const check = await execa(process.execPath, [resolve("scripts/imports/main.ts")], {
     cwd,
     reject: false,
   });

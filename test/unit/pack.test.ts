@@ -1,9 +1,9 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { MAX_MESSAGE_BYTES, pack, unpack } from "../../infra/journal/pack.ts";
 
-test("any JSON comes back as it was", () => {
-  fc.assert(
+test("any JSON comes back as it was", async () => {
+  await fc.assert(
     fc.property(fc.json({ stringUnit: "binary" }), (json) => unpack(pack(json)) === json),
     { seed: 1 },
   );

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { heartbeatsIn, keepHeartbeat, noteEnding } from "../../machines/follow-up/decide.ts";
 import { followUpEntity, type FollowUpState, pendingIn } from "../../machines/follow-up/machine.ts";
@@ -67,7 +67,7 @@ test.each(ErrorFamily.options)("a run that keeps failing as %s", (family) => {
   expect(ticket.value).toBe("failed");
 });
 
-test("whatever happens to a ticket, it has one run at a time, and holds a key exactly while it may need one", () => {
+test("whatever happens to a ticket, it has one run at a time, and holds a key exactly while it may need one", async () => {
   type Action = (ticket: TicketState, step: number) => NewTicketEvent[];
   const action = fc.oneof(
     fc.constant<Action>((ticket, step) => assignWith(ticket, `key-${step}`)),
@@ -111,7 +111,7 @@ test("whatever happens to a ticket, it has one run at a time, and holds a key ex
       expect([...kept]).toEqual(sponsor && !isFinished ? [sponsor.credentialRef] : []);
     }
   });
-  fc.assert(property, { seed: 7, numRuns: 150 });
+  await fc.assert(property, { seed: 7, numRuns: 150 });
 });
 
 test("a heartbeat keeps to its time zone, fires once for all that it missed, and skips a beat while it is at work", () => {

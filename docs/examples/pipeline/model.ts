@@ -1,4 +1,4 @@
-// npx tsx docs/examples/pipeline/model.ts
+// node docs/examples/pipeline/model.ts
 // Serves a scripted model on loopback, so that the example runs with no key.
 import { startScriptedModel } from "../../../test/support/scripted-model.ts";
 import { playModel } from "./script.ts";

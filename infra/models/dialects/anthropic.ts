@@ -1,6 +1,6 @@
 import { type AnthropicLanguageModelOptions, createAnthropic } from "@ai-sdk/anthropic";
 import { getModelCapabilities } from "@ai-sdk/anthropic/internal";
-import type { LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { LanguageModelV4Prompt } from "@ai-sdk/provider";
 import { bearer, type Dialect, type DialectOptions, PLACEHOLDER_KEY } from "../dialect.ts";
 import { fetchStream } from "../transport.ts";
 
@@ -50,7 +50,7 @@ function callOptions(options: DialectOptions): ReturnType<Dialect["callOptions"]
  * Marks the system prompt, which outlives a pruning, and the end of this request and of the one before. The
  * cache looks only 20 blocks back from a marker, which a turn with many calls would pass.
  */
-function markForCache(prompt: LanguageModelV3Prompt): void {
+function markForCache(prompt: LanguageModelV4Prompt): void {
   const previousEnd = prompt[prompt.findLastIndex(({ role }) => role === "assistant") - 1];
   for (const message of [prompt[0], previousEnd, prompt.at(-1)]) {
     if (message) message.providerOptions = CACHE_MARKER;

@@ -1,5 +1,5 @@
 import type { MetadataExtractor } from "@ai-sdk/openai-compatible";
-import type { JSONObject, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { JSONObject, LanguageModelV4Prompt } from "@ai-sdk/provider";
 
 /*
  * Chat Completions has no standard for reasoning. Servers send it as `reasoning_content` or as `reasoning`, and some
@@ -43,7 +43,7 @@ export const reasoningExtractor: MetadataExtractor = {
   },
 };
 
-export function restoreReasoning(prompt: LanguageModelV3Prompt): void {
+export function restoreReasoning(prompt: LanguageModelV4Prompt): void {
   for (const message of prompt) {
     if (message.role !== "assistant") continue;
     const noted = message.content[0]?.providerOptions?.chat;

@@ -1,4 +1,5 @@
-import type { Kysely, Migration } from "kysely";
+import type { Kysely } from "kysely";
+import type { Migration } from "kysely/migration";
 import { dropTables } from "./drop-tables.ts";
 import { createEntityTable, type EntityRow } from "./entity-table.ts";
 

@@ -8,7 +8,6 @@ import { systemPrompt } from "../../../machines/prompt/system-prompt.ts";
 import { renderTodo } from "../../../machines/space/commands.ts";
 import { spaceEntity } from "../../../machines/space/space.ts";
 import type { Space } from "../../../machines/space/state.ts";
-import { merged } from "../../../schemas/merged.ts";
 import type { RunSetup } from "../../../schemas/run.ts";
 import { scratchFolderOf } from "../../common/folders.ts";
 import type { Hold } from "../hold.ts";
@@ -31,7 +30,7 @@ export async function prepare(hold: Hold): Promise<void> {
   const todo = request.depth === 0 ? renderTodo(space.todo) : "";
   const inherited = setup ? await inheritConversation(hold, setup) : [];
   if (setup && !signal.aborted)
-    hold.record({ type: "run.started", data: merged(setup, { todo: todo || undefined }) }, ...inherited);
+    hold.record({ type: "run.started", data: { ...setup, todo: todo || undefined } }, ...inherited);
 }
 
 /** Undefined when it was interrupted. */

@@ -1,7 +1,6 @@
 import { abandonOnAbort } from "../../../infra/async/abort.ts";
 import type { ToolCall, ToolResult } from "../../../schemas/conversation.ts";
 import { messageOf } from "../../../schemas/errors.ts";
-import { merged } from "../../../schemas/merged.ts";
 import { attachDirOf, collectAttachments } from "./output/attachments.ts";
 import { Capture } from "./output/capture.ts";
 import { type Presentation, presentResult } from "./output/present.ts";
@@ -20,7 +19,8 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
   let attachDir: string | undefined;
   const tool = tools.find(({ name }) => name === call.name);
   const presentation = presentationFor(context, tool?.shellOutput === true);
-  const toolContext: ToolContext = merged(context, {
+  const toolContext: ToolContext = {
+    ...context,
     maxResultChars: presentation.maxResultChars,
     print: (output: string | Buffer) => capture.print(output),
     prepareEnvironment: async () => {
@@ -28,7 +28,7 @@ export async function callTool(tools: readonly Tool[], call: ToolCall, context: 
       await createScratchDir(attachDir ?? scratchDir);
       return attachDir === undefined ? context.env : { ...context.env, STINT_ATTACH_DIR: attachDir };
     },
-  });
+  };
 
   const reply = tool ? await run(tool, call, toolContext) : unknownTool(call, tools);
   const captured = capture.finish(reply.output);

@@ -33,8 +33,7 @@ export async function startLimited(
   sink: OutputSink,
   { processes }: Pick<ToolContext, "processes">,
 ): Promise<LimitedCommand> {
-  let cutShort: (ending: Partial<CommandEnding>) => void;
-  const cut = new Promise<Partial<CommandEnding>>((resolve) => (cutShort = resolve));
+  const { promise: cut, resolve: cutShort } = Promise.withResolvers<Partial<CommandEnding>>();
   const limitNote = (limit: string): string[] => [`[${limit}: command interrupted, output incomplete]`];
 
   let bytes = 0;

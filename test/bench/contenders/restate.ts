@@ -40,12 +40,6 @@ async function post(port: number, path: string, json: object) {
 
 export async function start({ peersFolder }: Surroundings): Promise<Contender> {
   process.env.RESTATE_LOGGING = "ERROR";
-  // The SDK needs this, and Node.js 20 lacks it.
-  (Promise as any).withResolvers ??= () => {
-    const parts: any = {};
-    parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
-    return parts;
-  };
   const restate = requirePeer(peersFolder, "@restatedev/restate-sdk");
   const handlers = {
     async run(context: any, { turns, modelMs }: Job) {

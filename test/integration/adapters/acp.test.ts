@@ -177,7 +177,7 @@ test("an agent that only starts MCP servers gets the run's own definitions, and 
     const lines = process.getBuiltinModule("node:readline").createInterface(server.stdout)[Symbol.asyncIterator]();
     const request = async (method: string, params: object) => {
       server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`);
-      return JSON.parse((await lines.next()).value).result;
+      return JSON.parse((await lines.next()).value!).result;
     };
     note((await request("tools/list", {})).tools);
     for (const input of [{ text: "Hello." }, { text: "Hello." }, { wrong: 1 }])

@@ -51,7 +51,7 @@ test("a viewer whose connection keeps breaking misses and doubles nothing, acros
     let bytesLeft = 700 + 37 * connections++;
     const server = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => viewer.destroy());
     viewer.on("close", () => server.destroy()).pipe(server);
-    server.on("data", (data) => {
+    server.on("data", (data: Buffer) => {
       if (bytesLeft > 0) viewer.write(data.subarray(0, bytesLeft));
       bytesLeft -= data.length;
       if (bytesLeft <= 0) viewer.end();

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import type { Attachment, Message } from "../../../schemas/conversation.ts";
 import type { ScriptedReply } from "../../support/scripted-model.ts";
@@ -82,7 +82,7 @@ describe.each(WIRES)("%s", (wire) => {
     let upcoming: ScriptedReply;
     const { reply, said, requests } = await scripted(wire, () => upcoming);
 
-    const property = fc.asyncProperty(text, fc.array(turn, { minLength: 3, maxLength: 4 }), async (system, turns) => {
+    const property = fc.property(text, fc.array(turn, { minLength: 3, maxLength: 4 }), async (system, turns) => {
       const history: Message[] = [user(system)];
       requests.length = 0;
       for (const { next, output, isError, steering } of turns) {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { playModel } from "../../../docs/examples/pipeline/script.ts";
 import { finishesWithin } from "../../../infra/async/pause.ts";
@@ -82,7 +82,7 @@ test(
     })();
 
     // Each life ends after a random number of further events, so that kills fall inside the work on any machine.
-    const lives = fc.sample(fc.integer({ min: 1, max: 25 }), { seed: SEED, numRuns: KILLS });
+    const lives = await fc.sample(fc.integer({ min: 1, max: 25 }), { seed: SEED, numRuns: KILLS });
     for (const events of lives) {
       const server = serve("worker,pipeline-advancer,scheduler");
       await server.ready;

@@ -125,8 +125,7 @@ test("a gate holds a person's run too, a raised cap lets it go, and the new cap 
     params: { runId: held },
     query: { follow: false },
   });
-  const items = [];
-  for await (const item of told) items.push(item);
+  const items = await Array.fromAsync(told);
   expect(items).toMatchObject([{ type: "debug", message: expect.stringContaining("stint agent resume") }]);
 
   await team.configure(policy(30));

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect } from "vitest";
 import { createModel } from "../../../infra/models/model.ts";
 import { RunSettings } from "../../../schemas/settings/agent.ts";
@@ -65,7 +65,8 @@ test("every replayed request is the one that the server got, through pruning, st
 }) => {
   const stint = await lab.stint({ except: ["worker"] });
   const doomed = await lab.add(stint, "worker");
-  const plays = await Promise.all(fc.sample(scenario, { seed: 9, numRuns: 12 }).map((each) => play(lab, stint, each)));
+  const scenarios = await fc.sample(scenario, { seed: 9, numRuns: 12 });
+  const plays = await Promise.all(scenarios.map((each) => play(lab, stint, each)));
   await Promise.all(plays.map(({ isReady }) => isReady));
   await cutOff(doomed);
   await lab.add(stint, "worker");

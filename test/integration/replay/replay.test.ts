@@ -196,11 +196,7 @@ test("the public stream is read by type, from a sequence or a time, and followed
   const { workspace, runId: first } = await stint.run(["Done."]);
   const events = (query: Partial<EventFilter>) =>
     stint.client.stream("GET /v1/events", { query: { workspace, ...query } });
-  const all = async (query: Partial<EventFilter>) => {
-    const found = [];
-    for await (const event of events(query)) found.push(event);
-    return found;
-  };
+  const all = (query: Partial<EventFilter>) => Array.fromAsync(events(query));
   const followed = events({ type: "AgentRunCompleted", follow: true });
   const ending = (await followed.next()).value!;
   expect(ending).toMatchObject({ type: "AgentRunCompleted", subject: first });

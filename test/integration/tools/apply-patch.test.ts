@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { toolBench } from "../../support/tools.ts";
 
@@ -127,7 +127,7 @@ test.each([0, 3])("whatever git diffs with %i lines of context applies", async (
   const { call, put, get, path } = toolBench();
   const git = gitIn(path("."));
   const text = fc.array(fc.constantFrom("a", "b", "", " ", "é", "-- x", "@@"), { maxLength: 25, size: "max" });
-  const pairs = fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 80 });
+  const pairs = await fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 80 });
   pairs.forEach(([before], index) => put(`f${index}`, before.join("\n")));
   git("add", "--all");
   pairs.forEach(([, wanted], index) => put(`f${index}`, wanted.join("\n")));

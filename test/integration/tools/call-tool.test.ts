@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { ToolResult } from "../../../schemas/conversation.ts";
@@ -103,7 +103,7 @@ describe("a long result", () => {
 test("whatever a tool returns, the result is valid, well-formed, free of NUL and inside the limit", async () => {
   const { call } = toolBench({ tools: [echo], maxResultChars: 400, secrets: ["aa😀"] });
   const unit = fc.constantFrom("a", "a", "a", "a", "\n", "😀", "\ud83d", "\ude00", "\0");
-  const property = fc.asyncProperty(fc.string({ unit, maxLength: 700, size: "max" }), async (text) => {
+  const property = fc.property(fc.string({ unit, maxLength: 700, size: "max" }), async (text) => {
     const { output, rawOutput = "" } = ToolResult.parse(await call("echo", { text }));
     expect(output.isWellFormed() && rawOutput.isWellFormed()).toBe(true);
     expect(output + rawOutput).not.toMatch(/\0|aa😀/);

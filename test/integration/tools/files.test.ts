@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { toolBench } from "../../support/tools.ts";
 
@@ -33,7 +33,7 @@ describe("read", () => {
   test("following its notes gives the whole file, in pages that fit and split no secret", async () => {
     const { call, put } = toolBench({ maxResultChars: 200, secrets: ["s3cret"] });
     const line = fc.string({ unit: fc.constantFrom("a", "日", "😀", "s3cret"), maxLength: 60, size: "max" });
-    const property = fc.asyncProperty(fc.array(line, { minLength: 2 }), async (lines) => {
+    const property = fc.property(fc.array(line, { minLength: 2 }), async (lines) => {
       put("a", lines.join("\n"));
       let whole = "";
       for (let place = { offset: 1, column: 1 }; ;) {
@@ -112,7 +112,7 @@ describe("edit", () => {
     const { call, get, put } = toolBench();
     const text = (minLength: number, maxLength: number) =>
       fc.string({ unit: fc.constantFrom("a", "é", "\n"), minLength, maxLength });
-    const property = fc.asyncProperty(text(0, 20), text(1, 3), text(0, 4), async (rest, from, to) => {
+    const property = fc.property(text(0, 20), text(1, 3), text(0, 4), async (rest, from, to) => {
       const clean = `${rest}${from}\n`;
       put("a", clean.replaceAll("\n", "\r\n"));
       await call("edit", { path: "a", old_string: from, new_string: to, replace_all: true });

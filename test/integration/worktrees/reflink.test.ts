@@ -71,7 +71,7 @@ test("on XFS the probe chooses reflink, and a copy shares its blocks until it is
       across: (await create("across", elsewhere)).backend,
       forcedAcross: await create("forced", elsewhere, "reflink").catch((error) => error.code),
     }));`;
-  const node = [process.execPath, "--import=tsx", "--input-type=module", "--eval", script, mount, source, elsewhere];
+  const node = [process.execPath, "--input-type=module", "--eval", script, mount, source, elsewhere];
   const result = JSON.parse((await execa("unshare", onImage(...node))).stdout);
 
   expect(result).toMatchObject({

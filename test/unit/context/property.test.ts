@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { ModelRequest, ReplyPart } from "../../../schemas/conversation.ts";
 import { call, Simulation, texts, trueTokens } from "./support.ts";
@@ -59,7 +59,7 @@ function expectValid({ messages }: ModelRequest, thoughts: Set<string>) {
   expect(JSON.parse(json)).toEqual(messages);
 }
 
-test("every request pairs calls with results, has unique ids, intact thinking and whole characters, and fits", () => {
+test("every request pairs calls with results, has unique ids, intact thinking and whole characters, and fits", async () => {
   const seen = new Set<string>();
   const property = fc.property(history, ({ turns, halved, reported, ...options }) => {
     const thoughts = new Set<string>();
@@ -104,7 +104,7 @@ test("every request pairs calls with results, has unique ids, intact thinking an
     for (const { type, data } of run.events) seen.add("maxChars" in data ? "cut" : type);
   });
 
-  fc.assert(property, { seed: 20_260_101, numRuns: 80, endOnFailure: true });
+  await fc.assert(property, { seed: 20_260_101, numRuns: 80, endOnFailure: true });
 
   expect([...seen]).toEqual(expect.arrayContaining(["cut", "context.pruned", "context.summarised", "model.failed"]));
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { advance } from "../../../machines/pipeline/advance.ts";
 import { cancel, retry, settle, start } from "../../../machines/pipeline/commands.ts";
@@ -64,11 +64,11 @@ const graphs = fc
     ),
   );
 
-test("under any results, repeats, cancels and retries, a run ends, starts each attempt once and counts each cost once", () => {
+test("under any results, repeats, cancels and retries, a run ends, starts each attempt once and counts each cost once", async () => {
   const moves = fc.array(fc.tuple(fc.constantFrom("done", "done", "fail", "timers", "cancel", "retry"), fc.nat()), {
     maxLength: 40,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(graphs, moves, (steps, script) => {
       const world = begin({ steps: Object.fromEntries(steps) });
       for (const [move, pick] of script) {

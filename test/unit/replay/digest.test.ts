@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { RequestDigests } from "../../../machines/replay/digest.ts";
 import type { Message, ModelRequest } from "../../../schemas/conversation.ts";
@@ -6,7 +6,7 @@ import type { Message, ModelRequest } from "../../../schemas/conversation.ts";
 const frame = { model: "a/b", system: "", tools: [], toolChoice: "auto" } as const;
 const requestOf = (messages: Message[]): ModelRequest => ({ ...frame, messages });
 
-test("a digest depends on its request alone, whichever came before", () => {
+test("a digest depends on its request alone, whichever came before", async () => {
   const pool = ["a", "b", "c"].map((text): Message => ({ role: "user", text }));
   const requests = fc.array(fc.array(fc.constantFrom(...pool), { maxLength: 4 }).map(requestOf));
   const property = fc.property(requests, (all) => {
@@ -15,7 +15,7 @@ test("a digest depends on its request alone, whichever came before", () => {
     expect(inTurn).toEqual(all.map((request) => new RequestDigests().of(structuredClone(request))));
     expect(new Set(inTurn).size).toBe(new Set(all.map((request) => JSON.stringify(request))).size);
   });
-  fc.assert(property, { seed: 9 });
+  await fc.assert(property, { seed: 9 });
 });
 
 test("a message is read once, however often it is sent", () => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { exportLines, readExport } from "../../../infra/journal/export-file.ts";
 import { version } from "../../../infra/version.ts";
@@ -53,7 +53,7 @@ test.each(kept)("the export $name of $release still gives every request that was
 
 test("a cut, or one changed byte, is refused with its line and where that starts", async () => {
   const damage = fc.tuple(fc.integer({ min: 0, max: whole.length - 2 }), fc.boolean());
-  const isRefused = fc.asyncProperty(damage, async ([at, isCut]) => {
+  const isRefused = fc.property(damage, async ([at, isCut]) => {
     const damaged = Buffer.from(isCut ? whole.subarray(0, at) : whole);
     if (!isCut) damaged[at]! ^= 1;
     const lineStart = at === 0 ? 0 : whole.lastIndexOf("\n", at - 1) + 1;

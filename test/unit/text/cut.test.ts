@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { cutMiddle, lastBytes } from "../../../machines/text/cut.ts";
 
@@ -13,7 +13,7 @@ test("a cut keeps three quarters from the start and one from the end", () => {
   expect(cut).toBe(`${"a".repeat(300)}\n[... truncated 9600 of 10000 characters ...]\n${"z".repeat(100)}`);
 });
 
-test("a cut fits, splits no character, and counts what it left out", () => {
+test("a cut fits, splits no character, and counts what it left out", async () => {
   const property = fc.property(text, fc.integer({ min: 50, max: 200 }), (whole, max) => {
     fc.pre(whole.length > max);
     const cut = cutMiddle(whole, max);
@@ -23,14 +23,14 @@ test("a cut fits, splits no character, and counts what it left out", () => {
     expect(Number(total)).toBe(Array.from(whole).length);
     expect(Array.from(head + tail).length + Number(gone)).toBe(Number(total));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test("lastBytes gives the longest end that fits", () => {
+test("lastBytes gives the longest end that fits", async () => {
   const property = fc.property(text, fc.nat(100), (whole, max) => {
     const characters = Array.from(whole);
     while (Buffer.byteLength(characters.join("")) > max) characters.shift();
     expect(lastBytes(whole, max)).toBe(characters.join(""));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

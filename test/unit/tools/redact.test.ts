@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Redactor, redact } from "../../../services/worker/tools/output/redact.ts";
 
@@ -16,22 +16,22 @@ test("holds back only what may be the start of a secret", () => {
   expect(new Redactor(["s3cret"]).push(Buffer.from("ready: s3c")).toString()).toBe("ready: ");
 });
 
-test("no secret shows, wherever the stream is split", () => {
+test("no secret shows, wherever the stream is split", async () => {
   const word = (minLength: number, maxLength: number) =>
     fc.string({ unit: fc.constantFrom("x", "y", "é"), minLength, maxLength });
   const property = fc.property(
     fc.array(word(1, 5), { maxLength: 3 }),
     word(0, 40),
-    fc.infiniteStream(fc.integer({ min: 1, max: 6 })),
+    fc.iterator(fc.integer({ min: 1, max: 6 }), { minLength: Infinity }),
     (secrets, text, sizes) => {
       const bytes = Buffer.from(text);
       const redactor = new Redactor(secrets);
-      const pieces = [];
-      for (let at = 0; at < bytes.length;) pieces.push(redactor.push(bytes.subarray(at, (at += sizes.next().value))));
+      const pieces: Buffer[] = [];
+      for (let at = 0; at < bytes.length;) pieces.push(redactor.push(bytes.subarray(at, (at += sizes.next().value!))));
       const shown = Buffer.concat([...pieces, redactor.end()]).toString();
       expect(shown).toBe(redact(text, secrets));
       expect(secrets.filter((secret) => shown.includes(secret))).toEqual([]);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -56,7 +56,7 @@ export const replayHandlers: Handlers<keyof typeof replayRoutes> = {
     const bytes = await platform.blobs.find(`${nameOf({ kind: "run", id: runId })}/${digest}`);
     // A run's other blobs are its large commits.
     const type = bytes && (await fileTypeFromBuffer(bytes))?.mime;
-    if (bytes && type?.startsWith("image/")) return new File([bytes], digest, { type });
+    if (bytes && type?.startsWith("image/")) return new File([new Uint8Array(bytes)], digest, { type });
     const message = `${runId} has no such image. Take the run and the digest from the attachment's blob.`;
     throw new StintError("notFound", "attachment_not_found", message);
   },

@@ -28,8 +28,7 @@ export async function openReplay(
   runId: string,
   throughTurn?: number,
 ): Promise<{ replay: Replay; timeline: Timeline }> {
-  const cache = caches.get(platform.store) ?? new LRUCache<string, Replay>(CACHE);
-  caches.set(platform.store, cache);
+  const cache = caches.getOrInsertComputed(platform.store, () => new LRUCache<string, Replay>(CACHE));
   const firstRunId = await chainOf(platform, runId);
   return lanes.run(firstRunId, async () => {
     const replay = cache.get(firstRunId) ?? new Replay(storedJournals(platform), firstRunId);
