@@ -1,4 +1,8 @@
-import { type LanguageModelV4StreamPart, TypeValidationError } from "@ai-sdk/provider";
+import {
+  type LanguageModelV4FinishReason,
+  type LanguageModelV4StreamPart,
+  TypeValidationError,
+} from "@ai-sdk/provider";
 import type { ModelReply } from "../../schemas/model.ts";
 import type { Usage } from "../../schemas/usage.ts";
 import type { IdleLimit } from "./idle-limit.ts";
@@ -12,6 +16,13 @@ const MAX_REPLY_BLOCKS = 10_000;
 
 /** With these a server says that it gave up, under a status of 200. */
 const BROKEN_ENDINGS = new Set(["error", "abort", "network_error", "insufficient_system_resource"]);
+
+/** Listed, so that a kind of ending which a client adds never passes for a whole reply. */
+const WHOLE_ENDINGS = new Set(["stop", "tool-calls", "length", "content-filter"]);
+const CHAT_ENDINGS = new Map<string, LanguageModelV4FinishReason["unified"]>([
+  ["length", "length"],
+  ["content_filter", "content-filter"],
+]);
 
 /** An error that the provider sent inside the stream. */
 export class StreamedError extends Error {
@@ -47,8 +58,16 @@ function passOver(error: unknown): Usage | undefined {
   return readChatUsage(event.usage);
 }
 
-function checkEnding({ finishReason: { unified, raw } }: Finish): void {
-  if ((raw === undefined && unified === "other") || unified === "error") throw new CutStream();
+/** The Chat Completions client forgets the reason at each event that was passed over. `notingEnding` keeps it. */
+function endingOf({ finishReason, providerMetadata }: Finish): LanguageModelV4FinishReason {
+  const raw = providerMetadata?.ending?.reason;
+  if (finishReason.unified !== "error" || typeof raw !== "string") return finishReason;
+  return { raw, unified: CHAT_ENDINGS.get(raw) ?? "other" };
+}
+
+function checkEnding({ unified, raw }: LanguageModelV4FinishReason): void {
+  const hasEnded = unified === "other" ? raw !== undefined : WHOLE_ENDINGS.has(unified);
+  if (!hasEnded) throw new CutStream();
   if (raw && BROKEN_ENDINGS.has(raw)) throw new CutStream(`the server gave up with "${raw}"`);
   if (unified === "content-filter") {
     throw new UnusableReply(
@@ -82,8 +101,9 @@ export async function readReply(
     if (!finish) throw error;
   }
   if (!finish) throw new CutStream();
-  checkEnding(finish);
-  const truncated = finish.finishReason.unified === "length";
+  const ending = endingOf(finish);
+  checkEnding(ending);
+  const truncated = ending.unified === "length";
   const chat = finish.providerMetadata?.chat;
   return { parts: builder.build(truncated, chat && { chat }), usage: readUsage(finish.usage) ?? strayUsage, truncated };
 }

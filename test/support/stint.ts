@@ -24,9 +24,8 @@ export const neverStops: Script = (request, index) =>
 
 /** A promise that the test opens, to hold a scripted model or a tool at a known point. */
 export function gate() {
-  let open!: () => void;
-  const opened = new Promise<void>((resolve) => (open = resolve));
-  return { open, opened };
+  const { promise, resolve } = Promise.withResolvers<void>();
+  return { open: () => resolve(), opened: promise };
 }
 
 /** A scripted model that lasts as long as the current test. */

@@ -1,4 +1,4 @@
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { createOpenAICompatible, type MetadataExtractor } from "@ai-sdk/openai-compatible";
 import { bearer, type Dialect } from "../dialect.ts";
 import { fetchStream } from "../transport.ts";
 import { reasoningExtractor, restoreReasoning } from "./chat-reasoning.ts";
@@ -6,13 +6,31 @@ import { reasoningExtractor, restoreReasoning } from "./chat-reasoning.ts";
 /** The client files Gemini's thought signatures under this name, and sends back only those under `google`. */
 const CLIENT_NAME = "google";
 
+/** Adds the server's own `finish_reason` to what `extractor` notes of a stream. */
+function notingEnding(extractor: MetadataExtractor): MetadataExtractor {
+  return {
+    ...extractor,
+    createStreamExtractor() {
+      const inner = extractor.createStreamExtractor();
+      let reason: string | undefined;
+      return {
+        processChunk(chunk) {
+          reason = (chunk as { choices?: { finish_reason?: string | null }[] }).choices?.[0]?.finish_reason ?? reason;
+          inner.processChunk(chunk);
+        },
+        buildMetadata: () => ({ ...inner.buildMetadata(), ending: { reason } }),
+      };
+    },
+  };
+}
+
 export const dialect: Dialect = {
   createClient: (id, baseURL, fetch = fetchStream) =>
     createOpenAICompatible({
       name: CLIENT_NAME,
       baseURL,
       includeUsage: true,
-      metadataExtractor: reasoningExtractor,
+      metadataExtractor: notingEnding(reasoningExtractor),
       fetch,
     })(id),
 

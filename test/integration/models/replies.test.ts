@@ -116,6 +116,18 @@ test.each([{ choices: [] }, { choices: null }, {}])("usage is read from a last c
   expect((await reply()).usage).toMatchObject({ inputTokens: 9, outputTokens: 2 });
 });
 
+test("a last chunk without choices neither hides how a reply ended nor ends one", async () => {
+  const last = { usage: { prompt_tokens: 9, completion_tokens: 2 } };
+  const endings = ["length", "content_filter", undefined];
+  const { reply, failure } = await scripted(
+    "chat",
+    endings.map((reason) => ({ events: [chunk({ content: "Hi." }, reason), last] })),
+  );
+  expect(await reply()).toMatchObject({ truncated: true });
+  expect(await failure()).toMatchObject({ code: "refused" });
+  expect(await failure()).toMatchObject({ code: "stream_cut" });
+});
+
 test("an unknown event and redacted thinking do not disturb an Anthropic reply", async () => {
   const events = [
     { type: "message_start", message: { id: "m", usage: { input_tokens: 5 } } },

@@ -84,7 +84,8 @@ test("two tracers export a run and its subagent once, as one tree with no text, 
   expect(chats.reduce((sum, { attributes }) => sum + attributes["gen_ai.usage.input_tokens"], 0)).toBe(
     report.usage.inputTokens,
   );
-  expect(collector.named("execute_tool bash")).toMatchObject([{ parentSpanId: root.spanId, status: { code: 0 } }]);
+  expect(collector.named("execute_tool bash")).toMatchObject([{ parentSpanId: root.spanId }]);
+  expect(collector.named("execute_tool bash")[0]!.status.code).toBeFalsy();
   expect(collector.named("execute_tool unknown")).toMatchObject([{ status: { code: 2 } }]);
 
   const ids = collector.spans().map(({ spanId }) => spanId);
@@ -107,7 +108,7 @@ test("a reaction in another trace links to the ending that caused it", async () 
     return collector
       .spans()
       .filter(({ links }) =>
-        links.some((link: any) => link.spanId === ending?.spanId && link.traceId === ending.traceId),
+        links?.some((link: any) => link.spanId === ending?.spanId && link.traceId === ending.traceId),
       )
       .map(({ attributes }) => attributes["cloudevents.event_source"]);
   };

@@ -71,7 +71,8 @@ export async function play(
     response.write(text);
   }
 
-  if (fault === "reset") response.socket?.destroySoon();
+  // Node holds a response's writes back until the next tick.
+  if (fault === "reset") setImmediate(() => response.socket?.destroySoon());
   else if (fault === "keepAlive") {
     const ping = `: keep-alive\n\n${wire.name === "anthropic" ? frame({ type: "ping" }) : ""}`;
     for (; !response.destroyed; await sleep(KEEP_ALIVE_MS)) response.write(ping);
