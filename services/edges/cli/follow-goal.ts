@@ -1,4 +1,3 @@
-import { reportOnGoal } from "../../../machines/goal/report.ts";
 import type { RunReport } from "../../../schemas/api/runs.ts";
 import type { Goal } from "../../../schemas/goal.ts";
 import type { StintClient } from "../client/client.ts";
@@ -35,6 +34,7 @@ export async function followGoal(
     if (isTold) say(`${formatEnding(chain)}. ${oneLine(chain.answer || chain.error || "", SHOWN_ANSWER_CHARS)}`);
   }
   const goal = await client.call("GET /v1/goals/{goalId}", { params });
+  const { reportOnGoal } = await import("../../../machines/goal/report.ts");
   const report = reportOnGoal(goal, chains);
   if (options.json) printJson(report);
   else if (goal.summary) print(goal.summary);

@@ -5,9 +5,11 @@ import { type ClientOptions, TypedClient } from "./typed-client.ts";
 /** The server answers within 30 s and keeps its streams alive, so a connection that is silent for longer is dead. */
 const SILENCE_MS = 45_000;
 
-/** It does without `fetch`, whose loading would double the time of most commands. */
-const overNodeHttp: Transport = async (url, { method, headers, body, signal }) => {
-  const http = await (url.startsWith("https:") ? import("node:https") : import("node:http"));
+/** It does without `fetch`, whose loading would double the time of most commands. Importing `node:http` loads it too. */
+const overNodeHttp: Transport = (url, { method, headers, body, signal }) => {
+  const http = url.startsWith("https:")
+    ? process.getBuiltinModule("node:https")
+    : process.getBuiltinModule("node:http");
   return new Promise((resolve, reject) => {
     const outgoing = http.request(url, { method, headers, signal, timeout: SILENCE_MS });
     outgoing.on("timeout", () => outgoing.destroy(new Error("no answer")));

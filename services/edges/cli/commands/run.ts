@@ -1,6 +1,5 @@
 import { text as readAll } from "node:stream/consumers";
 import { type Command, Option } from "commander";
-import { reportOnGoal } from "../../../../machines/goal/report.ts";
 import type { PlaceWish } from "../../../../schemas/api/place.ts";
 import type { MessageOutcome } from "../../../../schemas/api/runs.ts";
 import { StintError } from "../../../../schemas/errors.ts";
@@ -116,6 +115,7 @@ export async function watchStart(
     say(`Goal ${goalId}\n${introduce(first)}`);
     if (!options.detach) return followGoal(client, goalId, { json: options.json, steps: true });
     const goal = await client.call("GET /v1/goals/{goalId}", { params: { goalId } });
+    const { reportOnGoal } = await import("../../../../machines/goal/report.ts");
     return printEither(options.json, reportOnGoal(goal, [first.run]), goalId);
   }
   say(introduce(started));
