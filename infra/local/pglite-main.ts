@@ -56,7 +56,7 @@ function syncBeforeRollback(db: PGlite): void {
   };
 }
 
-// By default V8 optimises so much of Postgres that it doubles the time to start. This leaves it the hottest parts.
+// By default V8 optimises so much of Postgres that a start takes a quarter more CPU. This leaves it the hottest parts.
 setFlagsFromString("--wasm-tiering-budget=1000000000");
 const db = await open();
 endOnPanic(db);
