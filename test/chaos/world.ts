@@ -78,7 +78,9 @@ export class World {
       STINT_NATS_URL: this.nats.url,
       STINT_DATABASE_URL: this.postgres.url,
     };
-    const services = isCompact ? ["worker", "api", REACTING] : await serviceNames(this.env);
+    const names = isCompact ? ["worker", "api", REACTING] : await serviceNames(this.env);
+    // It does not start without a collector.
+    const services = names.filter((name) => name !== "tracer");
     this.copies = services.flatMap((service) =>
       Array.from({ length: service === "worker" ? WORKERS : COPIES }, () => new Copy(service, this.env, this.logPath)),
     );
