@@ -148,7 +148,9 @@ async function readModels(url: string): Promise<Set<string>> {
     const tables =
       "select tablename from pg_tables where schemaname = 'public' and tablename !~ 'migrations|checkpoints'";
     for (const { tablename } of (await client.query(tables)).rows) {
-      const content = await client.query(`select t::text from ${client.escapeIdentifier(tablename)} t`);
+      // The last digits of a sum depend on how its terms were batched.
+      const row = tablename === "stint_meter_totals" ? "(name, labels, round(value::numeric, 8))" : "t";
+      const content = await client.query(`select ${row}::text as t from ${client.escapeIdentifier(tablename)} t`);
       for (const { t } of content.rows) rows.add(`${tablename} ${t}`);
     }
     return rows;
