@@ -90,7 +90,11 @@ export const checks: Record<string, Check> = {
   *"each run's public events come in the order of its journal"({ published, journals }) {
     const places = new Map(published.map(({ id }, place) => [id, place]));
     for (const [runId, events] of journals) {
-      const order = events.flatMap(({ id }) => places.get(id) ?? []);
+      // A command whose acknowledgement was lost is stored again, and its place is that of the first.
+      const firsts = events.filter(
+        ({ id, data }, index) => !data.commandId || events.findIndex((each) => each.id === id) === index,
+      );
+      const order = firsts.flatMap(({ id }) => places.get(id) ?? []);
       if (order.some((place, index) => place < (order[index - 1] ?? 0))) yield `${runId} has the order ${order.join()}`;
     }
   },
