@@ -107,7 +107,9 @@ async function letGo(hold: Hold): Promise<boolean> {
 /** A step that cannot be done would fail on every other worker too, so the run ends instead of going round. */
 function endInError(hold: Hold, error: unknown): void {
   const { log, store } = hold.bench.platform;
-  if (hold.log.failure || store.connection.isClosed() || phaseOf(hold.log.state.run) !== "running") throw error;
+  // What a replaced owner's step ran into, such as a key that the new owner has deleted, is no fault of the run.
+  if (hold.log.failure) throw hold.log.failure;
+  if (store.connection.isClosed() || phaseOf(hold.log.state.run) !== "running") throw error;
   if (!(error instanceof StintError)) log.error({ err: error, runId: hold.request.runId }, "step failed");
   hold.record(...end(hold.context, "error", failureOf(error)));
 }

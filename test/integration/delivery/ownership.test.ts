@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { z } from "zod";
 import { pause } from "../../../infra/async/pause.ts";
 import { keepRunning } from "../../../infra/async/service.ts";
@@ -95,6 +95,29 @@ test.for([
     expect(run.read("starts")).toBe("started\n");
   },
 );
+
+test("a step that fails once its owner is replaced parks nothing", async ({ lab }) => {
+  const stint = await lab.stint();
+  const { platform } = stint;
+  const [asked, thawed] = [gate(), gate()];
+  vi.spyOn(platform.models, "open").mockImplementationOnce(async () => {
+    asked.open();
+    await thawed.opened;
+    throw new Error("The new owner has finished, and its key is gone.");
+  });
+  const park = vi.spyOn(platform.parking, "park");
+  const run = await lab.start(stint, ["Done."]);
+  await asked.opened;
+
+  await append(platform, run.runId, { type: "run.claimed", data: { epoch: 2, workerId: "rival", host: "h", pid: 1 } });
+  platform.journal.nudge({ kind: "run", id: run.runId });
+  // Time for the owner to read of its rival, which nothing outside it shows.
+  await pause(300);
+  thawed.open();
+
+  expect(await run.ending()).toMatchObject({ status: "completed" });
+  expect(park).not.toHaveBeenCalled();
+});
 
 test("each waking is a work item of its own, and an earlier one that comes again claims nothing", async ({ lab }) => {
   const stint = await lab.stint({ except: ["worker"] });
