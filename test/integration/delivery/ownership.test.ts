@@ -10,7 +10,7 @@ import { EVENTS_STREAM, eventSubject } from "../../../schemas/events/public.ts";
 import { Owners } from "../../../services/worker/owners.ts";
 import { isRunning } from "../../support/processes.ts";
 import { call, gate } from "../../support/stint.ts";
-import { append, count, cutOff, type Lab, queueOf, test, until, untilDrained, waitsForFile } from "./support.ts";
+import { append, cutOff, type Lab, queueOf, test, until, untilDrained, waitsForFile } from "./support.ts";
 
 /** Holds whatever it is given, until the test ends. */
 async function hoard(lab: Lab, { store }: Platform, capacity: number) {
@@ -22,8 +22,10 @@ async function hoard(lab: Lab, { store }: Platform, capacity: number) {
   return held;
 }
 
-const publishItems = ({ store }: Platform, items: number) =>
-  Promise.all(count(items).map(() => store.client.publish(eventSubject("acme", "timer.set"))));
+/** One at a time: the server syncs each in turn, so the last of a burst would time out on a slow disk. */
+async function publishItems({ store }: Platform, items: number) {
+  for (let item = 0; item < items; item++) await store.client.publish(eventSubject("acme", "timer.set"));
+}
 
 test("a run whose worker is lost three times in a row with no progress ends as processLost", async ({ lab }) => {
   const stint = await lab.stint({ except: ["worker"] });
