@@ -3,9 +3,9 @@ import type { Commit } from "../../infra/journal/commit.ts";
 import type { Projection } from "../../infra/postgres/projection.ts";
 import { searchable } from "../../infra/postgres/schema/runs.ts";
 import type { Tables } from "../../infra/postgres/tables.ts";
-import { pendingLog, runLogEntity } from "../../machines/run/run-log.ts";
-import { identityFor } from "../../machines/space/request.ts";
+import { runLogEntity } from "../../machines/run/run-log.ts";
 import type { RunLog } from "../../schemas/run.ts";
+import { runsOrderedBy } from "../common/ordered-runs.ts";
 import { commitsOf, entityIdsIn, foldInto } from "./commits.ts";
 
 /** The run log of every run, from the moment that its space orders it. */
@@ -13,7 +13,7 @@ export const runsProjection: Projection = {
   wants: (kind, type) => kind === "run" || type === "work.opened" || type === "work.queued",
   async apply(transaction, commits) {
     const changed = await foldRuns(transaction, commits);
-    const orders = commits.flatMap(orderedRuns).filter(({ runId }) => !changed.has(runId));
+    const orders = commits.flatMap(runsOrderedBy).filter(({ runId }) => !changed.has(runId));
     const ordered = [...new Map(orders.map((log) => [log.runId, log])).values()];
     const rows = [...[...changed.values()].map((log) => rowOf(log, true)), ...ordered.map((log) => rowOf(log, false))];
     if (rows.length === 0) return;
@@ -50,15 +50,6 @@ async function foldRuns(transaction: Transaction<Tables>, all: Commit[]): Promis
   for (const row of rows) logs.set(row.run_id, JSON.parse(row.log) as RunLog);
   foldInto(logs, commits, runLogEntity.evolve);
   return logs;
-}
-
-function orderedRuns(commit: Commit): RunLog[] {
-  const where = { workspace: commit.origin.workspace, spaceId: commit.entity.id };
-  return commit.events.flatMap(({ type, at, data }) =>
-    type === "work.opened" || type === "work.queued"
-      ? pendingLog({ task: data.task, ...identityFor(data, where), ...data.terms }, at)
-      : [],
-  );
 }
 
 function rowOf(log: RunLog, exists: boolean): Tables["stint_runs"] {

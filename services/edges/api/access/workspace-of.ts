@@ -2,7 +2,7 @@ import type { Platform } from "../../../../infra/platform.ts";
 import { runThatAsked } from "../../../../machines/run/approval.ts";
 import type { ScopeField } from "../../../../schemas/api/rights.ts";
 import type { EntityKind } from "../../../../schemas/events/entities.ts";
-import { orderedRun } from "../queries/find-run.ts";
+import { orderedRun } from "../queries/ordered-run.ts";
 import { queryReadModels } from "../queries/read-models.ts";
 
 type Lookup = (platform: Platform, id: string) => Promise<string | undefined>;

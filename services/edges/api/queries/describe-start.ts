@@ -10,6 +10,7 @@ import { spaceEntity } from "../../../../machines/space/space.ts";
 import type { MessageOutcome, StartedRun } from "../../../../schemas/api/runs.ts";
 import type { Accepted } from "../actions/send-message.ts";
 import { reportRun } from "./find-run.ts";
+import { rememberSpace } from "./ordered-run.ts";
 
 const DISPATCH_MS = 1000;
 
@@ -37,6 +38,7 @@ async function describeRun(
   const { outcome, runId, spaceId, order, steeringId } = accepted;
   const isThere = async (): Promise<boolean> => (await entities.load(runSummaryEntity, runId)).log !== undefined;
   const exists = outcome !== "queued" && (await becomesTrueWithin(DISPATCH_MS, isThere));
+  if (!exists) rememberSpace(runId, spaceId);
   const { settings } = order?.terms ?? requestIn((await entities.load(runEntity, runId)).context);
   const { place } = await entities.load(spaceEntity, spaceId);
   if (!place) throw new Error(`The space ${spaceId} is missing from the journal.`);

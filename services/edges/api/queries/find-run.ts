@@ -4,6 +4,7 @@ import { reportOn, type RunSummary, runSummaryEntity } from "../../../../machine
 import type { RunReport } from "../../../../schemas/api/runs.ts";
 import { StintError } from "../../../../schemas/errors.ts";
 import type { RunLog } from "../../../../schemas/run.ts";
+import { orderedRun } from "./ordered-run.ts";
 import { queryReadModels } from "./read-models.ts";
 
 /** From the journal, so it is exact and works while Postgres is down. */
@@ -45,14 +46,6 @@ export async function familyOf(platform: Platform, runId: string): Promise<RunLo
   const { rows } = await queryReadModels(platform, (db) => family.execute(db));
   if (rows.length === 0) throw noSuchRun(runId);
   return rows.map(({ log }) => JSON.parse(log) as RunLog);
-}
-
-/** A run that was accepted while no dispatcher runs has no journal yet. */
-export async function orderedRun(platform: Platform, runId: string): Promise<RunLog | undefined> {
-  const row = await queryReadModels(platform, (db) =>
-    db.selectFrom("stint_runs").select("log").where("run_id", "=", runId).executeTakeFirst(),
-  ).catch(() => undefined);
-  return row && (JSON.parse(row.log) as RunLog);
 }
 
 export async function reportRun(platform: Platform, runId: string): Promise<RunReport> {
