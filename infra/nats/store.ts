@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import {
+  JetStreamApiError,
   type JetStreamClient,
   type JetStreamManager,
   jetstreamManager,
@@ -18,6 +19,7 @@ import { Requests } from "./requests.ts";
 const DEFAULT_PARTITIONS = 4;
 const CLUSTER_REPLICAS = 3;
 const REQUEST_TIMEOUT_MS = 2000;
+const NO_SUITABLE_PEERS = 10005;
 
 /** In STINT_META while a restore is under way, with the id of that attempt. */
 export const RESTORING_KEY = "restoring";
@@ -94,7 +96,10 @@ export async function openStore(
     const message = `A single NATS server cannot keep ${wanted.replicas} replicas. Unset STINT_NATS_REPLICAS, or name a cluster in STINT_NATS_URL.`;
     throw new StintError("invalid", "replicas_need_cluster", message);
   }
-  const meta = await openBucket("STINT_META", wanted.replicas);
+  const meta = await openBucket("STINT_META", wanted.replicas).catch((error: unknown) => {
+    const isUnplaced = error instanceof JetStreamApiError && error.code === NO_SUITABLE_PEERS;
+    throw isUnplaced ? tooFewNodes(wanted.replicas, error) : error;
+  });
   if (options.restoring) await meta.create(RESTORING_KEY, options.restoring);
   else if ((await outages.waitOut(() => meta.get(RESTORING_KEY)))?.operation === "PUT") throw unfinishedRestore();
   const layout = await outages.waitOut(() => agreeOnLayout(meta, wanted));
@@ -126,6 +131,13 @@ export function unfinishedRestore(): StintError {
   const message =
     "A restore into this NATS has not finished. Wait for it, run stint restore again with the STINT_HOME that it had, or name another NATS.";
   return new StintError("conflict", "restore_unfinished", message);
+}
+
+function tooFewNodes(replicas: number, cause: Error): StintError {
+  const message =
+    `The NATS cluster cannot place ${replicas} replicas (${cause.message}). Start its missing nodes, or lower ` +
+    "STINT_NATS_REPLICAS. If all are up, restart them: NATS 2.10 at times leaves a node out of a new cluster.";
+  return new StintError("unavailable", "too_few_nodes", message, { cause });
 }
 
 /** The first process to record a layout wins, so that all of them make identical streams. */

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { findFreePort } from "../../infra/local/ports.ts";
 import { silentLog } from "../../infra/log.ts";
 import { connectNats, natsDurability } from "../../infra/nats/connect.ts";
+import { openStore } from "../../infra/nats/store.ts";
 import { onLoopback } from "../support/loopback.ts";
 import { startNats, startNatsCluster } from "../support/servers.ts";
 
@@ -145,4 +146,14 @@ test("goes on in a cluster when a stream's leader dies", async () => {
 
   expect(await cluster.leaderOf("NOTES")).not.toBe(leader);
   await vi.waitFor(() => jetstream(connection).publish("notes", "", { timeout: 1000 }), { timeout: 20_000 });
+});
+
+test("a cluster with too few nodes for the replicas is refused with the remedy", async () => {
+  const cluster = await startNatsCluster();
+  onTestFinished(() => cluster.stop());
+
+  await expect(openStore(await connect(cluster.url), silentLog, { replicas: 5 })).rejects.toMatchObject({
+    code: "too_few_nodes",
+    message: expect.stringMatching(/cannot place 5 replicas.*STINT_NATS_REPLICAS/),
+  });
 });
