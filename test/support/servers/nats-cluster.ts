@@ -16,7 +16,7 @@ export type NatsCluster = {
 };
 
 /** Three local NATS processes that sync every write. It returns once they can place a stream with three replicas. */
-export async function startNatsCluster(): Promise<NatsCluster> {
+export async function startNatsCluster(triesLeft = 4): Promise<NatsCluster> {
   const routes: string[] = [];
   while (routes.length < 3) routes.push(`127.0.0.1:${await findFreePort()}`);
 
@@ -31,9 +31,11 @@ export async function startNatsCluster(): Promise<NatsCluster> {
       const jetstream = { store_dir: "nats", sync_interval: "always" };
       nodes.push(await startNats({ config: { server_name: `node-${index}`, jetstream, cluster } }));
     }
-    await untilAnswered(url(), (manager) => manager.streams.add({ name: "READY", num_replicas: 3 }));
+    await untilAnswered(url(), (manager) => manager.streams.add({ name: "READY", num_replicas: 3 }), 10_000);
   } catch (error) {
     await stop();
+    // A few times in a hundred, NATS 2.10 forms JetStream's group from two nodes, and does not let the third in.
+    if (triesLeft > 1) return startNatsCluster(triesLeft - 1);
     throw error;
   }
 
@@ -48,8 +50,8 @@ export async function startNatsCluster(): Promise<NatsCluster> {
 }
 
 /** During an election a cluster refuses requests, or leaves them unanswered. */
-async function untilAnswered<T>(url: string, ask: (manager: JetStreamManager) => Promise<T>) {
-  const deadline = Date.now() + 30_000;
+async function untilAnswered<T>(url: string, ask: (manager: JetStreamManager) => Promise<T>, withinMs = 30_000) {
+  const deadline = Date.now() + withinMs;
   const connection = await connectNats(url, silentLog);
   try {
     const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 1000 });
